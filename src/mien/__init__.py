@@ -1,0 +1,1 @@
+"""Read expressed emotion and sentiment from voice, face, words and body signals."""

@@ -1,0 +1,1 @@
+"""Recording + model -> who showed what when."""

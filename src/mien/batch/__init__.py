@@ -1,0 +1,1 @@
+"""Many recordings -> a folder of results."""

@@ -1,0 +1,1 @@
+"""ECG, breathing and heart rate."""

@@ -1,0 +1,33 @@
+"""The `mien` command: parse, call, show. Each command imports its work only when it runs."""
+
+import importlib.util
+import sys
+
+import typer
+
+from mien.errors import MienError
+
+# Each module adds its commands in `register(app)`.
+COMMANDS = ("analyze", "people", "serve", "corpus", "features", "train", "evaluate", "models")
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Read the emotion and sentiment that people express in voice, face and words.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"mien.cli.{name}"):
+            importlib.import_module(f"mien.cli.{name}").register(app)
+    return app
+
+
+def main() -> None:
+    try:
+        build()()
+    except (MienError, OSError) as error:
+        sys.exit(f"mien: {error}")

@@ -1,0 +1,1 @@
+"""Manifests, and a reader for each published corpus."""

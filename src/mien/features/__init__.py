@@ -1,0 +1,1 @@
+"""Named extractors, each of which turns a recording into tracks."""

@@ -1,0 +1,36 @@
+"""The emotions and sentiments that mien reads, and the ways that people spell them."""
+
+NEUTRAL = "neutral"
+EMOTIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
+SENTIMENTS = ("negative", NEUTRAL, "positive")
+SIGNALS = ("voice", "face", "words", "body")
+
+# Ryumina et al. 2023, section 3.1.
+SENTIMENT_OF = {
+    "anger": "negative",
+    "disgust": "negative",
+    "fear": "negative",
+    "sadness": "negative",
+    "happiness": "positive",
+    "surprise": "positive",
+    NEUTRAL: NEUTRAL,
+}
+
+_SPELLINGS = {
+    "anger": ("ang", "angry"),
+    "disgust": ("dis", "disgusted"),
+    "fear": ("fea", "fearful", "scared", "afraid"),
+    "happiness": ("hap", "happy", "joy", "joyful"),
+    "sadness": ("sad",),
+    "surprise": ("sur", "surprised"),
+    NEUTRAL: ("neu",),
+    "negative": ("neg",),
+    "positive": ("pos",),
+}
+_CANONICAL = {spelling: label for label, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+def canonical(label: str) -> str:
+    """Give mien's spelling of a label; one that it does not know is only trimmed and lower-cased."""
+    folded = label.strip().casefold()
+    return _CANONICAL.get(folded, folded)

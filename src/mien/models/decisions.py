@@ -1,0 +1,40 @@
+"""From a task's logits to its probabilities, its label and the confidence in that label."""
+
+import numpy as np
+
+from mien.labels import NEUTRAL
+from mien.models.description import Task
+from mien.tracks import Array
+
+
+def sigmoid(logits: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def log_odds(probability: Array) -> Array:
+    probability = np.clip(probability, 1e-6, 1 - 1e-6)
+    return np.log(probability / (1 - probability))
+
+
+def activate(task: Task, logits: Array) -> Array:
+    """Turn (row, output) logits into probabilities; a regression's values pass as they are."""
+    if task.kind == "classes":
+        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return odds / odds.sum(axis=-1, keepdims=True)
+    return logits if task.kind in ("continuous", "value") else sigmoid(logits)
+
+
+def decide(task: Task, probabilities: Array) -> tuple[Array, Array]:
+    """Name each row's strongest label, with the probability that it is right.
+
+    A multi-label row in which nothing passes the threshold is neutral.
+    """
+    labels = np.array(task.labels, object)[probabilities.argmax(axis=-1)]
+    strongest = probabilities.max(axis=-1)
+    slope, intercept, neutral_slope, neutral_intercept = task.confidence
+    confidence = sigmoid(slope * log_odds(strongest) + intercept)
+    if task.kind != "multilabel":
+        return labels, confidence
+    neutral = strongest < task.threshold
+    nothing = sigmoid(neutral_slope * log_odds(np.prod(1 - probabilities, axis=-1)) + neutral_intercept)
+    return np.where(neutral, NEUTRAL, labels), np.where(neutral, nothing, confidence)

@@ -1,0 +1,90 @@
+"""A model folder's `model.json`: its tasks, its inputs and the stages between them."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from mien.errors import MienError
+from mien.storage import replacing
+
+FORMAT = 1
+FILE = "model.json"
+
+# classes: one of the labels. multilabel: any of them. binary: yes or no.
+# intensities: a value from 0 to 1 for each label. continuous: a value at every step. value: one number.
+Kind = Literal["classes", "multilabel", "binary", "intensities", "continuous", "value"]
+# What a stage answers for: each step of its input, each window, a whole clip, or each step of a sequence.
+Unit = Literal["step", "window", "clip", "sequence"]
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Kind
+    labels: tuple[str, ...] = ()
+    threshold: float = 0.5
+    # Slope and intercept, on log-odds, that calibrate confidence: for a label, then for "none of them".
+    confidence: tuple[float, ...] = (1.0, 0.0, 1.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A feature set as the model was trained on it."""
+
+    set: str
+    signal: str
+    shape: tuple[int, ...]
+    options: dict[str, Any] = field(default_factory=dict)  # a value "./NAME" is a file in the model folder
+    window: float | None = None
+    hop: float | None = None
+    ragged: bool = False
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One graph, `NAME.onnx`. It gives the track NAME, its features, and NAME.TASK, each task's logits."""
+
+    name: str
+    inputs: tuple[str, ...]  # names of inputs, or of earlier stages' tracks
+    unit: Unit
+    tasks: tuple[str, ...]
+    aligned: bool = False  # its inputs are moved onto the steps of the first
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    licence: str
+    window: float
+    hop: float
+    tasks: dict[str, Task]
+    inputs: dict[str, Input]
+    stages: tuple[Stage, ...]
+    readings: dict[str, str]  # signal -> the stage that reads it alone
+    output: str  # the stage that answers when several signals are present
+    training: dict[str, Any] = field(default_factory=dict)  # corpora, speakers and versions
+
+
+def write_description(description: Description, folder: Path) -> None:
+    with replacing(folder / FILE) as draft:
+        draft.write_text(json.dumps({"format": FORMAT} | asdict(description), indent=1), encoding="utf-8")
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / FILE
+    if not path.is_file():
+        raise MienError(f"{folder} is not a model: it has no {FILE}. Give a folder that `mien train` wrote.")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored.pop("format") > FORMAT:
+            raise MienError(f"{folder} was written by a newer mien. Upgrade mien to use it.")
+        stored["tasks"] = {name: Task(**_frozen(task)) for name, task in stored["tasks"].items()}
+        stored["inputs"] = {name: Input(**_frozen(given)) for name, given in stored["inputs"].items()}
+        stored["stages"] = tuple(Stage(**_frozen(stage)) for stage in stored["stages"])
+        return Description(**stored)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise MienError(f"{path} is damaged ({error}). Copy or train the model again.") from error
+
+
+def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}

@@ -1,0 +1,1 @@
+"""Torch modules, with no input or output of their own."""

@@ -1,0 +1,46 @@
+"""What every network takes and gives.
+
+A network is built as `Network(shapes, tasks, **settings)`. `shapes` gives the shape of one step of each
+input, and `tasks` the number of outputs of each task. It is called with a `Stream` for each input, and
+returns its `features` and the logits of each task: (batch, width), or (batch, time, width) if it answers
+at every step. Its last layers are `self.heads`, and a pretrained part is `self.backbone`.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+Shapes = Mapping[str, tuple[int, ...]]
+Tasks = Mapping[str, int]
+Outputs = dict[str, Tensor]
+
+
+class Stream(NamedTuple):
+    values: Tensor  # (batch, time, ...); zero where masked
+    mask: Tensor  # (batch, time) bool; all False where a sample lacks this input
+
+
+Streams = Mapping[str, Stream]
+
+
+class Heads(nn.Module):
+    """One linear layer for each task."""
+
+    def __init__(self, width: int, tasks: Tasks) -> None:
+        super().__init__()
+        self.layers = nn.ModuleDict({task: nn.Linear(width, size) for task, size in tasks.items()})
+
+    def forward(self, features: Tensor) -> Outputs:
+        return {"features": features} | {task: layer(features) for task, layer in self.layers.items()}
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """Average (batch, time, width) over the steps that the mask keeps; zero where it keeps none."""
+    weights = mask.unsqueeze(-1).to(values.dtype)
+    return (values * weights).sum(1) / weights.sum(1).clamp(min=1)
+
+
+def masked_std(values: Tensor, mask: Tensor) -> Tensor:
+    deviations = values - masked_mean(values, mask).unsqueeze(1)
+    return (masked_mean(deviations**2, mask) + 1e-6).sqrt()

@@ -1,0 +1,1 @@
+"""Voice activity, speakers and transcripts."""

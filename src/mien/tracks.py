@@ -1,0 +1,93 @@
+"""The one shape of data that extractors give and that networks take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.windows import INSTANT, Span
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Track:
+    """One person's values over time, in order of start."""
+
+    starts: Array  # (step,) seconds
+    ends: Array  # (step,)
+    values: Array  # (step, ...)
+    valid: Array  # (step,) bool; the values of other steps mean nothing
+    person: str = ""
+    columns: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def take(self, steps: Array | slice) -> "Track":
+        return replace(
+            self,
+            starts=self.starts[steps],
+            ends=self.ends[steps],
+            values=self.values[steps],
+            valid=self.valid[steps],
+        )
+
+    def within(self, span: Span) -> "Track":
+        """Keep the steps that lie wholly inside the span."""
+        first, last = np.searchsorted(self.starts, [span.start - INSTANT, span.end + INSTANT])
+        return self.take(first + np.flatnonzero(self.ends[first:last] <= span.end + INSTANT))
+
+
+def join(pieces: Sequence[Track]) -> Track:
+    """Put consecutive pieces of one track end to end."""
+    return replace(
+        pieces[0],
+        starts=np.concatenate([piece.starts for piece in pieces]),
+        ends=np.concatenate([piece.ends for piece in pieces]),
+        values=np.concatenate([piece.values for piece in pieces]),
+        valid=np.concatenate([piece.valid for piece in pieces]),
+    )
+
+
+def align(track: Track, starts: Array, ends: Array) -> Track:
+    """Move a track onto other steps.
+
+    Each takes the mean of the valid steps centred in it, or else the step that covers its own centre.
+    One with neither is masked.
+    """
+    source = track.take(track.valid)
+    values = np.zeros((len(starts), *track.values.shape[1:]), np.float32)
+    valid = np.zeros(len(starts), bool)
+    if len(source):
+        centres = (source.starts + source.ends) / 2
+        order = np.argsort(centres, kind="stable")
+        firsts, lasts = (np.searchsorted(centres[order], edge - INSTANT) for edge in (starts, ends))
+        middles = (starts + ends) / 2
+        covering = np.searchsorted(source.starts, middles + INSTANT) - 1
+        for step, (first, last, cover) in enumerate(zip(firsts, lasts, covering, strict=True)):
+            if last > first:
+                values[step], valid[step] = source.values[order[first:last]].mean(0, dtype=np.float32), True
+            elif cover >= 0 and source.ends[cover] >= middles[step] - INSTANT:
+                values[step], valid[step] = source.values[cover], True
+    return replace(track, starts=starts, ends=ends, values=values, valid=valid)
+
+
+def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array]:
+    """Batch tracks as values (batch, step, ...) and a mask (batch, step). Masked steps hold zeros."""
+    steps = max([1, *(len(track) for track in tracks if track is not None)])
+    values = np.zeros((len(tracks), steps, *shape), dtype)
+    mask = np.zeros((len(tracks), steps), bool)
+    for row, track in enumerate(tracks):
+        if track is not None and len(track):
+            values[row, : len(track)], mask[row, : len(track)] = track.values, track.valid
+    values[~mask] = 0
+    return values, mask
+
+
+def trim(values: Array) -> Array:
+    """Drop the zeros that pad the last axis of every row: silence after speech, or padding tokens."""
+    used = np.flatnonzero(values.reshape(-1, values.shape[-1]).any(axis=0))
+    return values[..., : used[-1] + 1 if len(used) else 1]

@@ -1,0 +1,1 @@
+"""Recipe + corpora -> model; model + corpus -> scores."""
