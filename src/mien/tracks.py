@@ -75,13 +75,14 @@ def align(track: Track, starts: Array, ends: Array) -> Track:
     return replace(track, starts=starts, ends=ends, values=values, valid=valid)
 
 
-def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array]:
+def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], steps: int = 1) -> tuple[Array, Array]:
     """Batch tracks as values (batch, step, ...) and a mask (batch, step). Masked steps hold zeros."""
-    steps = max([1, *(len(track) for track in tracks if track is not None)])
+    steps = max([steps, *(len(track) for track in tracks if track)])
+    dtype = next((track.values.dtype for track in tracks if track), np.float32)
     values = np.zeros((len(tracks), steps, *shape), dtype)
     mask = np.zeros((len(tracks), steps), bool)
     for row, track in enumerate(tracks):
-        if track is not None and len(track):
+        if track:
             values[row, : len(track)], mask[row, : len(track)] = track.values, track.valid
     values[~mask] = 0
     return values, mask

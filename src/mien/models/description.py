@@ -1,6 +1,7 @@
 """A model folder's `model.json`: its tasks, its inputs and the stages between them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -63,6 +64,23 @@ class Description:
     readings: dict[str, str]  # signal -> the stage that reads it alone
     output: str  # the stage that answers when several signals are present
     training: dict[str, Any] = field(default_factory=dict)  # corpora, speakers and versions
+
+    def leading_to(self, tracks: Iterable[str]) -> list[Stage]:
+        """List, in order, the stages that must run to give these tracks."""
+        wanted = {track.split(".")[0] for track in tracks}
+        for stage in reversed(self.stages):
+            if stage.name in wanted:
+                wanted |= {track.split(".")[0] for track in stage.inputs}
+        return [stage for stage in self.stages if stage.name in wanted]
+
+    def inputs_of(self, tracks: Iterable[str]) -> list[str]:
+        """Name the inputs that these tracks rest on."""
+        tracks = list(tracks)
+        used = {*tracks, *(name for stage in self.leading_to(tracks) for name in stage.inputs)}
+        return [name for name in self.inputs if name in used]
+
+    def signals_of(self, track: str) -> list[str]:
+        return list(dict.fromkeys(self.inputs[name].signal for name in self.inputs_of([track])))
 
 
 def write_description(description: Description, folder: Path) -> None:

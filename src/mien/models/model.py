@@ -1,19 +1,25 @@
 """A trained model, loaded from its folder and run on ONNX Runtime."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mien.errors import MienError
 from mien.models.decisions import activate
-from mien.models.description import Stage, read_description
+from mien.models.description import Description, Stage, read_description
 from mien.models.graph import Graph
-from mien.tracks import Array, Track, align, pad, trim
-from mien.windows import Span
+from mien.models.stages import run_sequence, run_spans, run_steps
+from mien.tracks import Array, Track
+from mien.windows import Span, windows
 
-DEFAULT = Path(__file__).parent / "default"
+SHIPPED = ("default", "phrase")
+
+
+def model_folder(name: str | Path) -> Path:
+    return Path(__file__).parent / name if name in SHIPPED else Path(name)
 
 
 @dataclass(frozen=True)
@@ -26,15 +32,30 @@ class Readings:
 
 
 class Model:
-    """`encode` shrinks each piece of an input as it arrives; `read` answers for spans of the result."""
+    """`encode` shrinks each piece of an input as it arrives; `read` answers for spans of the result.
 
-    def __init__(self, name: str | Path = "default", device: str = "cpu", threads: int = 1) -> None:
-        self.folder = DEFAULT if name == "default" else Path(name)
-        self.description = read_description(self.folder)
-        self.graphs = {
-            stage.name: Graph(self.folder / f"{stage.name}.onnx", device, threads)
-            for stage in self.description.stages
-        }
+    Given a `corpus`, a stage named STAGE@CORPUS, tuned to that corpus's labels, answers in place of STAGE.
+    """
+
+    def __init__(
+        self,
+        name: str | Path = "default",
+        device: str = "cpu",
+        threads: int = 1,
+        corpus: str = "",
+        description: Description | None = None,
+    ) -> None:
+        self.folder = model_folder(name)
+        self.description = description or read_description(self.folder)
+        self.stages = {stage.name: stage for stage in self.description.stages}
+        self.graphs = {name: Graph(self.folder / f"{name}.onnx", device, threads) for name in self.stages}
+
+        def tuned(stage: str) -> str:
+            return f"{stage}@{corpus}" if f"{stage}@{corpus}" in self.stages else stage
+
+        self.readings = {signal: tuned(stage) for signal, stage in self.description.readings.items()}
+        self.output = tuned(self.description.output)
+        self.needed = self.description.leading_to([self.output, *self.readings.values()])
 
     def options(self, name: str) -> dict[str, Any]:
         """Give an input's options, with the files that the model carries as whole paths."""
@@ -46,76 +67,73 @@ class Model:
     def encode(self, name: str, piece: Track) -> dict[str, Track]:
         """Run the stages that take single steps of an input. Returns the tracks that `read` needs."""
         tracks = {name: piece}
-        for stage in self.description.stages:
-            if stage.unit == "step" and stage.inputs[0] in tracks:
-                tracks |= self._steps(stage, tracks[stage.inputs[0]])
-        if not any(name in stage.inputs for stage in self.description.stages if stage.unit != "step"):
+        for stage in self.needed:
+            if stage.unit == "step":
+                tracks |= self.run(stage, tracks, [])
+        if not any(name in stage.inputs for stage in self.needed if stage.unit != "step"):
             del tracks[name]
         return tracks
+
+    def embed(self, stage: str, values: Array) -> Array:
+        """Give a step stage's features, (step, width), for steps of its input."""
+        if stage not in self.stages:
+            raise MienError(f"The model in {self.folder} has no stage '{stage}'. Use one that has.")
+        times = np.zeros(len(values))
+        tracks = {self.stages[stage].inputs[0]: Track(times, times, values, np.ones(len(values), bool))}
+        return self.run(self.stages[stage], tracks, [])[stage].values
 
     def read(self, tracks: Mapping[str, Track], spans: Sequence[Span]) -> Readings:
         """Answer for each span, from the joined results of `encode` for one person."""
         tracks = dict(tracks)
-        for stage in self.description.stages:
-            if stage.unit != "step" and any(name in tracks for name in stage.inputs):
-                tracks |= self._spans(stage, tracks, spans)
-        alone = {
-            signal: self._answers(name, tracks, spans) for signal, name in self.description.readings.items()
+        for stage in self.needed:
+            if stage.unit != "step" and spans:
+                tracks |= self.run(stage, tracks, spans)
+        alone = {signal: self._answers(name, tracks, spans) for signal, name in self.readings.items()}
+        fused = self._answers(self.output, tracks, spans)
+        present = {
+            signal: self._present(signal, tracks, spans)
+            for signal in self.description.signals_of(self.output)
         }
-        fused = self._answers(self.description.output, tracks, spans)
-        present = {signal: ~np.isnan(next(iter(tasks.values()))[:, 0]) for signal, tasks in alone.items()}
         single = np.sum(list(present.values()), axis=0) == 1
-        for signal, tasks in alone.items():
-            for task in tasks.keys() & fused.keys():
-                fused[task][single & present[signal]] = tasks[task][single & present[signal]]
+        for signal in alone.keys() & present.keys():
+            for task in alone[signal].keys() & fused.keys():
+                fused[task][single & present[signal]] = alone[signal][task][single & present[signal]]
         return Readings(present, fused, alone)
 
-    def _steps(self, stage: Stage, track: Track) -> dict[str, Track]:
-        track = track.take(track.valid)
-        if not len(track):
+    def run(self, stage: Stage, tracks: Mapping[str, Track], spans: Sequence[Span]) -> dict[str, Track]:
+        """Give one stage's tracks, or none if all its inputs are absent."""
+        if not any(tracks.get(name) for name in stage.inputs):
             return {}
-        source = self.description.inputs.get(stage.inputs[0])
-        # Ragged steps go one at a time, so that none pays for another's length.
-        batches = [trim(row[None]) for row in track.values] if source and source.ragged else [track.values]
-        runs = [
-            self.graphs[stage.name].run([(batch[:, None], np.ones((len(batch), 1), bool))])
-            for batch in batches
-        ]
-        return {
-            _track_name(stage, key): replace(
-                track, values=np.concatenate([run[key] for run in runs]), columns=()
-            )
-            for key in runs[0]
-        }
-
-    def _spans(self, stage: Stage, tracks: Mapping[str, Track], spans: Sequence[Span]) -> dict[str, Track]:
         graph = self.graphs[stage.name]
-        rows = [
-            [tracks[name].within(span) if name in tracks else None for name in stage.inputs] for span in spans
-        ]
-        streams = [
-            pad(column, shape, np.float32)
-            for column, shape in zip(zip(*rows, strict=True), graph.shapes, strict=True)
-        ]
-        valid = np.any([mask.any(axis=1) for _, mask in streams], axis=0)
-        starts, ends = np.array(spans, float).T
-        return {
-            _track_name(stage, key): Track(starts, ends, values, valid)
-            for key, values in graph.run(streams).items()
+        if stage.unit == "step":
+            source = self.description.inputs.get(stage.inputs[0])
+            return run_steps(stage, graph, tracks[stage.inputs[0]], bool(source and source.ragged))
+        if stage.unit == "sequence":
+            return run_sequence(stage, graph, tracks)
+        if stage.unit == "window":
+            spans = [
+                part
+                for span in spans
+                for part in windows(*span, self.description.window, self.description.hop)
+            ]
+        return run_spans(stage, graph, tracks, spans)
+
+    def _present(self, signal: str, tracks: Mapping[str, Track], spans: Sequence[Span]) -> Array:
+        own = {
+            name.split(".")[0]: track
+            for name, track in tracks.items()
+            if self.description.signals_of(name) == [signal]
         }
+        return np.array(
+            [any(track.within(span).valid.any() for track in own.values()) for span in spans], bool
+        )
 
     def _answers(self, name: str, tracks: Mapping[str, Track], spans: Sequence[Span]) -> dict[str, Array]:
-        stage = next(stage for stage in self.description.stages if stage.name == name)
         answers = {}
-        for task_name in stage.tasks:
+        for task_name in self.stages[name].tasks:
             task, track = self.description.tasks[task_name], tracks.get(f"{name}.{task_name}")
             answers[task_name] = np.full((len(spans), len(task.labels) or 1), np.nan)
-            for row, span in enumerate(spans if track else ()):
-                inside = track.within(span)
+            for row, inside in enumerate(map(track.within, spans) if track else ()):
                 if inside.valid.any():
-                    answers[task_name][row] = activate(task, inside.values[inside.valid].mean(axis=0))
+                    answers[task_name][row] = activate(task, inside.values[inside.valid]).mean(axis=0)
         return answers
-
-
-def _track_name(stage: Stage, output: str) -> str:
-    return stage.name if output == "features" else f"{stage.name}.{output}"

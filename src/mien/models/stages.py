@@ -1,0 +1,83 @@
+"""Run one stage's graph over tracks. Training and analysis both come through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mien.models.description import Stage
+from mien.models.graph import Graph
+from mien.tracks import Array, Track, align, pad, trim
+from mien.windows import Span
+
+# Steps or spans in one call of a graph, which bounds its memory.
+BATCH = 16
+
+
+def run_steps(stage: Stage, graph: Graph, track: Track, ragged: bool) -> dict[str, Track]:
+    """Answer for each valid step of a track."""
+    track = track.take(track.valid)
+    # Ragged steps go one at a time, so that none pays for another's length.
+    size = 1 if ragged else BATCH
+    batches = (track.values[first : first + size, None] for first in range(0, len(track), size))
+    runs = [
+        graph.run([(trim(batch) if ragged else batch, np.ones((len(batch), 1), bool))]) for batch in batches
+    ]
+    return {
+        _track_name(stage, key): replace(track, values=np.concatenate([run[key] for run in runs]), columns=())
+        for key in (runs[0] if runs else ())
+    }
+
+
+def run_spans(
+    stage: Stage, graph: Graph, tracks: Mapping[str, Track], spans: Sequence[Span]
+) -> dict[str, Track]:
+    """Answer for each span from the steps inside it; a span with none is masked."""
+    runs, valid = [], []
+    for first in range(0, len(spans), BATCH):
+        rows = [inputs_within(stage, tracks, span) for span in spans[first : first + BATCH]]
+        streams = batch_streams(rows, graph.shapes, stage.aligned)
+        runs.append(graph.run(streams))
+        valid.append(np.any([mask.any(axis=1) for _, mask in streams], axis=0))
+    starts, ends = np.array(spans, float).T
+    return {
+        _track_name(stage, key): Track(
+            starts, ends, np.concatenate([run[key] for run in runs]), np.concatenate(valid)
+        )
+        for key in runs[0]
+    }
+
+
+def run_sequence(stage: Stage, graph: Graph, tracks: Mapping[str, Track]) -> dict[str, Track]:
+    """Answer at every step of the whole sequence."""
+    row = inputs_within(stage, tracks, Span(-np.inf, np.inf))
+    clock = next(track for track in row if track is not None)
+    streams = batch_streams([row], graph.shapes, aligned=True)
+    valid = np.any([mask[0] for _, mask in streams], axis=0)
+    return {
+        _track_name(stage, key): Track(clock.starts, clock.ends, values[0], valid)
+        for key, values in graph.run(streams).items()
+    }
+
+
+def inputs_within(stage: Stage, tracks: Mapping[str, Track], span: Span) -> list[Track | None]:
+    """Cut a stage's inputs to a span. An aligned stage has them all on the steps of the first one present."""
+    row = [(tracks[name].within(span) or None) if name in tracks else None for name in stage.inputs]
+    clock = next((track for track in row if track), None)
+    if not stage.aligned or clock is None:
+        return row
+    return [
+        track if track is None or track is clock else align(track, clock.starts, clock.ends) for track in row
+    ]
+
+
+def batch_streams(
+    rows: Sequence[Sequence[Track | None]], shapes: Sequence[tuple[int, ...]], aligned: bool
+) -> list[tuple[Array, Array]]:
+    """Pad rows of inputs into values and a mask for each input; aligned inputs share one length."""
+    steps = max((len(track) for row in rows for track in row if track), default=1) if aligned else 1
+    return [pad(column, shape, steps) for column, shape in zip(zip(*rows, strict=True), shapes, strict=True)]
+
+
+def _track_name(stage: Stage, output: str) -> str:
+    return stage.name if output == "features" else f"{stage.name}.{output}"

@@ -1,0 +1,145 @@
+"""Pretrained speech encoders behind one interface: samples in, each layer's frames out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoConfig, AutoModel
+from transformers.audio_utils import mel_filter_bank
+
+# The four backbones of Ryumina et al. 2023, section 4.1.
+PRESETS = {
+    "ew2v": "audeering/wav2vec2-large-robust-12-ft-emotion-msp-dim",
+    "rw2v": "Aniemore/wav2vec2-emotion-russian-resd",
+    "rhubert": "Aniemore/hubert-emotion-russian-resd",
+    "rwavlm": "Aniemore/wavlm-emotion-russian-resd",
+}
+RATE, FFT, STRIDE = 16_000, 400, 160
+
+
+def sample_counts(samples: Tensor) -> Tensor:
+    """Count each row's samples up to the zeros that pad it."""
+    positions = torch.arange(1, samples.shape[-1] + 1, device=samples.device)
+    return ((samples != 0) * positions).amax(-1)
+
+
+class LogMel(nn.Module):
+    """Whisper's spectrogram, written as convolutions, which export to ONNX and stay unquantised."""
+
+    fourier: Tensor
+    filters: Tensor
+
+    def __init__(self, bands: int) -> None:
+        super().__init__()
+        basis = torch.fft.rfft(torch.diag(torch.hann_window(FFT))).T
+        filters = mel_filter_bank(FFT // 2 + 1, bands, 0, RATE / 2, RATE, "slaney", "slaney")
+        self.register_buffer("fourier", torch.cat([basis.real, basis.imag])[:, None], persistent=False)
+        self.register_buffer("filters", torch.tensor(filters.T).float()[..., None], persistent=False)
+
+    def forward(self, samples: Tensor) -> Tensor:
+        with torch.autocast(samples.device.type, enabled=False):
+            parts = functional.conv1d(samples[:, None].float(), self.fourier, stride=STRIDE, padding=FFT // 2)
+            power = parts[:, : FFT // 2 + 1] ** 2 + parts[:, FFT // 2 + 1 :] ** 2
+            mel = functional.conv1d(power, self.filters).clamp(min=1e-10).log10()  # (batch, band, time)
+        return (torch.maximum(mel, mel.amax((1, 2), keepdim=True) - 8) + 4) / 4
+
+
+def distort(mel: Tensor, strength: float) -> Tensor:
+    """Warp the frequency axis, as another vocal tract would, and blank a band and a stretch of time."""
+    batch, bands, steps = mel.shape
+    band, step = (torch.arange(size, device=mel.device) for size in (bands, steps))
+
+    def draw() -> Tensor:
+        return torch.rand(batch, 1, device=mel.device)
+
+    source = (band * (1 + 0.1 * strength * (2 * draw() - 1))).clamp(max=bands - 1)
+    mel = (1 - (source[..., None] - band).abs()).clamp(min=0) @ mel
+    blank_bands = (band - draw() * bands).abs() < draw() * 6 * strength
+    blank_steps = (step - draw() * steps).abs() < draw() * 15 * strength
+    return torch.where(blank_bands[:, :, None] | blank_steps[:, None], mel.mean((1, 2), keepdim=True), mel)
+
+
+class Whisper(nn.Module):
+    """Whisper's encoder on speech of its own length, with no padding to 30 s."""
+
+    positions: Tensor
+
+    def __init__(self, backbone: str, layers: int, halve_after: int | None, distortion: float) -> None:
+        super().__init__()
+        encoder = AutoModel.from_pretrained(
+            backbone, encoder_layers=layers, decoder_layers=0, dtype=torch.float32
+        ).encoder
+        self.mel = LogMel(encoder.config.num_mel_bins)
+        self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
+        # 10 s of positions: the rest would only add to the model's size.
+        self.register_buffer("positions", encoder.embed_positions.weight.data[:501].clone())
+        self.halve_after, self.distortion = halve_after, distortion
+
+    def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
+        mel = self.mel(samples)
+        if self.training and self.distortion:
+            mel = distort(mel, self.distortion)
+        mask = torch.arange(mel.shape[-1], device=mel.device) * STRIDE <= sample_counts(samples)[:, None]
+        frames = (functional.gelu(self.conv1(mel * mask[:, None])) * mask[:, None]).transpose(1, 2)
+
+        # The strided convolution as a matrix product, which has a fast int8 kernel.
+        frames = functional.pad(frames, (0, 0, 1, 1))
+        taps = torch.cat([frames[:, :-2:2], frames[:, 1:-1:2], frames[:, 2::2]], dim=-1)
+        kernel = self.conv2.weight.transpose(1, 2).flatten(1)
+        frames, mask = functional.gelu(functional.linear(taps, kernel, self.conv2.bias)), mask[:, ::2]
+
+        states = [frames + self.positions[: frames.shape[1]]]
+        for index, layer in enumerate(self.layers):
+            if index == self.halve_after:
+                states, mask = [state[:, ::2] for state in states], mask[:, ::2]
+            states.append(layer(states[-1], attention_mask=torch.where(mask, 0.0, -1e4)[:, None, None]))
+        return states, mask
+
+
+class Wav2Vec(nn.Module):
+    """wav2vec2, HuBERT or WavLM."""
+
+    def __init__(self, backbone: str, layers: int) -> None:
+        super().__init__()
+        self.model = AutoModel.from_pretrained(
+            backbone, num_hidden_layers=layers, layerdrop=0.0, apply_spec_augment=False, dtype=torch.float32
+        )
+        self.model.feature_extractor._freeze_parameters()
+
+    def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
+        counts = sample_counts(samples).clamp(min=FFT)[:, None]
+        samples = functional.pad(samples.float(), (0, FFT))
+        heard = torch.arange(samples.shape[-1], device=samples.device) < counts
+        samples = (samples - samples.sum(-1, keepdim=True) / counts) * heard
+        samples = samples / ((samples**2).sum(-1, keepdim=True) / counts + 1e-7).sqrt()
+        output = self.model(samples, attention_mask=heard.long(), output_hidden_states=True)
+        # The convolutions make a frame of each 400 samples, every 320.
+        steps = torch.arange(output.last_hidden_state.shape[1], device=samples.device)
+        return [*output.hidden_states[:-1], output.last_hidden_state], steps * 2 * STRIDE + FFT <= counts
+
+
+class SpeechEncoder(nn.Module):
+    """Any Whisper, wav2vec2, HuBERT or WavLM model, by preset, hub name or folder, cut to `layers`.
+
+    Takes (batch, sample) at 16 kHz, padded with zeros. Returns the input of the first layer and the
+    output of each, as (batch, time, width), and their mask. Its convolutions are frozen.
+    Whisper alone can drop every other frame after layer `halve_after`, and `distort` its spectrogram.
+    """
+
+    def __init__(
+        self, backbone: str, layers: int | None = None, halve_after: int | None = None, distortion: float = 0
+    ) -> None:
+        super().__init__()
+        backbone = PRESETS.get(backbone, backbone)
+        config = AutoConfig.from_pretrained(backbone)
+        self.width: int = config.hidden_size
+        self.depth: int = layers or config.num_hidden_layers
+        self.encoder: nn.Module
+        if config.model_type == "whisper":
+            self.encoder = Whisper(backbone, self.depth, halve_after, distortion)
+            self.encoder.conv1.requires_grad_(False)
+            self.encoder.conv2.requires_grad_(False)
+        else:
+            self.encoder = Wav2Vec(backbone, self.depth)
+
+    def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
+        return self.encoder(samples)
