@@ -1,0 +1,90 @@
+"""Every track that was asked for, from one pass over a recording."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mien.errors import MienError
+from mien.features.catalogue import Request
+from mien.features.hearing import Hearing, Piece
+from mien.features.steps import LoadedSet, face_steps, file_steps, load_set, reading, word_steps
+from mien.media.decode import Recording
+from mien.media.sound import Sound
+from mien.speech.transcript import Cue, read_transcript
+from mien.tracks import Track, join
+from mien.windows import Span
+
+
+def extract_tracks(
+    path: Path | str | None,
+    requests: Mapping[str, Request],
+    *,
+    span: Span | None = None,
+    text: str | None = None,
+    face_crops: bool = False,
+    transcript: Path | str | Sequence[Cue] | None = None,
+) -> dict[str, list[Track]]:
+    """Give a track per person for each request, longest first. An absent signal gives none.
+
+    All speech counts as one speaker's. `text` is what is said over the whole recording or span.
+    """
+    sets = {name: load_set(request) for name, request in requests.items()}
+    pieces: list[Piece] = []
+    whole = Span(0.0, 0.0)
+    if path is not None:
+        for name, loaded in reading(sets, "file").items():
+            pieces += [(name, track) for track in file_steps(loaded, Path(path), span)]
+        if len(reading(sets, "file")) < len(sets):
+            whole = _read_recording(Path(path), sets, span, face_crops, pieces)
+    cues = read_transcript(Path(transcript)) if isinstance(transcript, Path | str) else transcript or []
+    if text and text.strip():
+        cues = [Cue(*whole, text.strip())]
+    elif path is None and cues:
+        whole = span or Span(0.0, max(cue.end for cue in cues))
+    cues = [cue for cue in cues if cue.end >= whole.start and cue.start <= whole.end]
+    for name, loaded in reading(sets, "text", "cues").items():
+        for speaker in dict.fromkeys(cue.speaker for cue in cues):
+            own = [cue for cue in cues if cue.speaker == speaker]
+            pieces += [(name, track) for track in word_steps(loaded, own, whole, speaker)]
+    return {name: _by_person(track for of, track in pieces if of == name) for name in sets}
+
+
+def _read_recording(
+    path: Path, sets: Mapping[str, LoadedSet], span: Span | None, face_crops: bool, pieces: list[Piece]
+) -> Span:
+    """Add the pieces of sound and face tracks, and give the span that was read."""
+    start = span.start if span else 0.0
+    hearing, seeing = Hearing(sets, start), reading(sets, "faces")
+    seen: list[Piece] = []
+    with Recording(path) as recording:
+        audio, video = bool(hearing.sets) and recording.has_audio, bool(seeing) and recording.has_video
+        if not audio and not video:
+            return span or Span(0.0, recording.duration or 0.0)
+        if video:
+            from mien.faces.tracking import Tracker
+
+            tracker = Tracker(face_crops=face_crops)
+        for item in recording.stream(audio=audio, video=video, rates=hearing.rates, span=span):
+            if isinstance(item, Sound):
+                pieces += hearing.feed(item)
+            else:
+                faces = tracker.update(item)
+                seen += [(name, step) for name in seeing for step in face_steps(seeing[name], faces)]
+    if recording.damage:
+        raise MienError(f"{path} is damaged: {recording.damage}")
+    end = min(recording.end, span.end) if span else recording.end
+    pieces += hearing.finish(end)
+    people = tracker.people() if video else {}
+    pieces += [
+        (name, replace(step, person=people[step.person])) for name, step in seen if step.person in people
+    ]
+    return Span(start, end)
+
+
+def _by_person(pieces: Iterable[Track]) -> list[Track]:
+    people = defaultdict(list)
+    for piece in pieces:
+        people[piece.person].append(piece)
+    tracks = [track for track in map(join, people.values()) if track.valid.any()]
+    return sorted(tracks, key=lambda track: -track.valid.sum())

@@ -1,0 +1,45 @@
+"""Speech as samples, for networks that learn from the sound itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.errors import MienError
+from mien.features.catalogue import Extractor, FeatureSet
+from mien.speech.activity import RATE
+from mien.tracks import Array
+from mien.windows import WINDOW
+
+# Every window is brought to this RMS, so that no network learns the microphone's gain.
+LEVEL = 0.1
+
+
+def levelled(samples: Array) -> Array:
+    return samples * np.float32(LEVEL / max(float(np.sqrt(np.mean(np.square(samples)))), 1e-9))
+
+
+def load(seconds: float = WINDOW) -> Extractor:
+    width = round(seconds * RATE)
+
+    def compute(windows: Sequence[Array]) -> Array:
+        values = np.zeros((len(windows), width), np.float16)
+        for row, samples in zip(values, windows, strict=True):
+            # Rounding a window's two edges can add a sample.
+            if len(samples) > width + 1:
+                raise MienError(
+                    f"The speech set holds {seconds:g} s a step. Set its `seconds` to the window."
+                )
+            row[: len(samples)] = levelled(samples[:width])
+        return values
+
+    return Extractor(compute, rate=RATE)
+
+
+SPEECH = FeatureSet(
+    summary="The samples of each window's speech, at one level",
+    signal="voice",
+    reads="speech",
+    shape=(round(WINDOW * RATE),),
+    load=load,
+    ragged=True,
+)

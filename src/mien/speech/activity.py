@@ -1,0 +1,83 @@
+"""Where there is speech in a piece of sound, by Silero's voice activity network."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mien.models.assets import asset
+from mien.models.graph import open_session
+from mien.tracks import Array
+from mien.windows import Span
+
+RATE = 16_000
+# The network takes frames of 32 ms, each after the 4 ms that precede it. Lengths below count these frames.
+FRAME, CONTEXT = 512, 64
+LEVEL, QUIETEST = 0.1, 1e-4
+# Barks and engines score well for a moment. Speech is sure somewhere, and fainter speech counts near there.
+SURE, SURE_FRAMES, REACH = 0.8, 8, 62
+LIKELY, FAINT = 0.5, 0.25
+PAUSE, SHORTEST = 5, 4
+# A stretch goes to one speaker whole, so it is kept short.
+LONGEST = 94
+
+
+def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None) -> list[Span]:
+    """Cut mono sound into stretches of speech, at pauses and at least every 3 s.
+
+    `allowed` rules frames out, such as those that leak in from another channel.
+    """
+    if not len(samples):
+        return []
+    frames = cut_frames(samples)
+    loudness = frames.std(axis=1)
+    scores = _scores(frames, loudness) * (1 if allowed is None else allowed)
+    sure = _around(scores, SURE_FRAMES // 2, SURE_FRAMES // 2 - 1).mean(axis=1) >= SURE
+    speech = (scores > FAINT) & _around(sure, REACH, REACH).any(axis=1)
+    return [
+        Span(start + first * FRAME / RATE, start + min(last * FRAME, len(samples)) / RATE)
+        for run in _runs(speech)
+        if run[1] - run[0] >= SHORTEST and scores[run[0] : run[1]].max() > LIKELY
+        for first, last in _shorten(*run, loudness)
+    ]
+
+
+def cut_frames(samples: Array) -> Array:
+    padded = np.pad(samples, (CONTEXT, -len(samples) % FRAME))
+    return sliding_window_view(padded, CONTEXT + FRAME)[::FRAME]
+
+
+@cache
+def _network() -> Any:
+    return open_session(asset("voice-activity"))
+
+
+def _scores(frames: Array, loudness: Array) -> Array:
+    # The network misses very quiet speech, so the loudest moment nearby is brought to one level.
+    gain = LEVEL / np.maximum(_around(loudness, REACH, REACH // 2).max(axis=1), QUIETEST)
+    state = np.zeros((1, 1, 128), np.float32)
+    feed = {"input": (frames * gain[:, None]).astype(np.float32, copy=False), "h": state, "c": state}
+    return _network().run(["speech_probs"], feed)[0]
+
+
+def _around(values: Array, before: int, after: int) -> Array:
+    return sliding_window_view(np.pad(values, (before, after)), before + after + 1)
+
+
+def _runs(speech: Array) -> list[tuple[int, int]]:
+    frames = np.flatnonzero(speech)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > PAUSE) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
+
+
+def _shorten(first: int, last: int, loudness: Array) -> Iterator[tuple[int, int]]:
+    """Cut a long run at its quietest moments, where the speaker is likeliest to change."""
+    quiet = np.convolve(loudness[first:last], np.ones(3), "same")
+    at, margin = 0, LONGEST // 3
+    while len(quiet) - at > LONGEST:
+        cut = at + margin + int(quiet[at + margin : min(at + LONGEST, len(quiet) - margin)].argmin())
+        yield first + at, first + cut
+        at = cut
+    yield first + at, last

@@ -1,0 +1,84 @@
+"""Stretches of speech in a stream of sound, found a block at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.media.sound import Sound
+from mien.speech.activity import FRAME, RATE, SHORTEST, find_speech
+from mien.speech.tape import Tape
+from mien.tracks import Array
+from mien.windows import Span
+
+BLOCK = 30.0
+# Seconds heard before and after a block, so that its edges are judged as well as its middle.
+LEAD, TRAIL = 1.0, 2.0
+# Seconds kept either side of speech. This keeps soft endings, and pauses of up to twice this.
+MARGIN = 0.2
+# Less of a stretch than this, at a window's edge, is left to the next window.
+FRAGMENT = 0.5
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Up to 3 s of one person's speech."""
+
+    start: float
+    end: float
+    speaker: str = ""
+
+    def overlap(self, span: Span) -> float:
+        return max(0.0, min(self.end, span.end) - max(self.start, span.start))
+
+
+class Listener:
+    """Its findings depend on the sound alone, never on the size of the pieces that it arrives in."""
+
+    def __init__(self) -> None:
+        self.tape = Tape(RATE)
+        self.settled = 0.0  # all speech before this time has been found
+
+    def hear(self, sound: Sound) -> None:
+        self.tape.append(sound.start, sound.samples)
+        self.settled = max(self.settled, self.tape.start)
+
+    @property
+    def ready(self) -> bool:
+        return self.tape.end >= self.settled + BLOCK + TRAIL
+
+    def settle(self) -> list[Stretch]:
+        """Give the speech of the next block, or of all the rest if less than a block is left."""
+        edge = self.settled + BLOCK if self.ready else self.tape.end
+        found = self.peek(Span(self.settled, edge + TRAIL))
+        # The next block starts with a stretch that runs over this one's edge.
+        self.settled = min([edge, *(stretch.start for stretch in found if stretch.end > edge + 1 / RATE)])
+        return [stretch for stretch in found if stretch.start < self.settled]
+
+    def peek(self, span: Span) -> list[Stretch]:
+        """Find the speech in a span without settling it."""
+        start = max(span.start - LEAD, self.tape.start)
+        return [
+            Stretch(max(first, span.start), last)
+            for first, last in find_speech(self.tape.cut(Span(start, span.end)), start)
+            if last - span.start >= SHORTEST * FRAME / RATE
+        ]
+
+    def forget(self, before: float) -> None:
+        self.tape.forget(min(before, self.settled - LEAD))
+
+
+def own_speech(tape: Tape, window: Span, own: Sequence[Stretch], others: Sequence[Stretch]) -> Array | None:
+    """Join what one person said in a window, or give None if that is too little to read."""
+    own = [stretch for stretch in own if stretch.overlap(window)]
+    whole = any(window.start <= stretch.start and stretch.end <= window.end for stretch in own)
+    if not whole and sum(stretch.overlap(window) for stretch in own) < FRAGMENT:
+        return None
+    parts, reached = [], window.start
+    for stretch in own:
+        before = [other.end for other in others if other.end <= stretch.start]
+        after = [other.start for other in others if other.start >= stretch.end]
+        start = max(stretch.start - MARGIN, reached, *before)
+        reached = min(stretch.end + MARGIN, window.end, *after)
+        parts.append(tape.cut(Span(start, reached)))
+    return np.concatenate(parts)
