@@ -1,1 +1,1 @@
-"""Results and scores as pages, plots and exports."""
+"""Results and scores as pages, plots and other tools' files."""

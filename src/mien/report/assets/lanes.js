@@ -1,0 +1,82 @@
+// One row of the timeline each. Shapes are drawn once, in seconds, so zooming only moves a viewBox.
+
+// The pixels that a block needs for each letter of its label.
+const LETTER = 7;
+
+/** Join neighbouring windows that `labelOf` gives the same label. Those with none are left out. */
+function runsOf(windows, labelOf) {
+  const runs = [];
+  for (const row of windows) {
+    const [label, last] = [labelOf(row), runs.at(-1)];
+    if (!label) continue;
+    if (last?.label === label && last.end >= row.from) {
+      last.end = row.to;
+      last.windows.push(row);
+    } else runs.push({ label, start: row.from, end: row.to, windows: [row] });
+  }
+  return runs;
+}
+
+class Lane {
+  constructor(name, kind, shapes, readAt) {
+    this.picture = svg("svg", { preserveAspectRatio: "none", "aria-hidden": "true" }, shapes);
+    this.track = h("div.track", {}, this.picture);
+    this.readout = h("span.readout");
+    this.readAt = readAt;
+    this.element = h(`div.lane.${kind}`, {}, h("span.name", { title: name }, name), this.track, this.readout);
+  }
+
+  show(from, length) {
+    this.picture.setAttribute("viewBox", `${from} 0 ${length} 1`);
+  }
+
+  read(time) {
+    const text = this.readAt(time) ?? "";
+    if (this.readout.textContent !== text) this.readout.textContent = text;
+  }
+}
+
+/** Blocks of {label, start, end}. With a task they take its colours, and carry their labels where these fit. */
+class BlockLane extends Lane {
+  constructor(name, kind, runs, task) {
+    const outline = ({ start, end }) => `M${start} 0H${end}V1H${start}Z`;
+    const shapes = [...Map.groupBy(runs, (run) => run.label)].map(([label, alike]) =>
+      svg("path", { d: alike.map(outline).join(""), fill: task && paint(task, label).background }),
+    );
+    super(name, kind, shapes, (time) => {
+      const run = runs[lastUpTo(runs, "start", time)];
+      return run && time <= run.end ? run.label : "";
+    });
+    Object.assign(this, { runs, task, labels: h("div.labels") });
+    this.track.append(this.labels);
+  }
+
+  show(from, length, pixels) {
+    super.show(from, length);
+    if (!this.task) return;
+    const label = ({ label, start, end }) => {
+      const left = Math.max(start - from, 0) / length;
+      const width = Math.min(end - from, length) / length - left;
+      const text = [label, label.slice(0, 3)].find((text) => text.length * LETTER <= width * pixels);
+      if (!text) return null;
+      const style = { left: `${left * 100}%`, width: `${width * 100}%`, color: paint(this.task, label).color };
+      return h("span", { style }, text);
+    };
+    replace(this.labels, this.runs.map(label));
+  }
+}
+
+/** A column's values through time: an area from 0 to 1, or a line over the range of everyone's values. */
+class CurveLane extends Lane {
+  constructor(person, task, { label, column, low, high }) {
+    const height = (row) => (1 - (row[column] - low) / (high - low || 1)).toFixed(3);
+    const outline = ({ start, end, windows }) => {
+      const points = windows.map((row) => `${((row.from + row.to) / 2).toFixed(3)} ${height(row)}`);
+      const line = `${start} ${height(windows[0])}L${points.join("L")}L${end} ${height(windows.at(-1))}`;
+      return task.bounded ? `M${start} 1L${line}V1Z` : `M${line}`;
+    };
+    const d = runsOf(person.windows, (row) => row[column] != null).map(outline).join("");
+    const shape = svg("path", { d, [task.bounded ? "fill" : "stroke"]: paint(task, label).background });
+    super(label, task.bounded ? "area" : "line", shape, (time) => shown(task, person.at(time)?.[column]));
+  }
+}

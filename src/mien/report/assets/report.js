@@ -1,0 +1,57 @@
+// One recording's report: puts the player, the timeline and the summaries on the page.
+
+function transcript(report, player) {
+  const turns = report.turns.filter((turn) => turn.text);
+  if (!turns.length) return null;
+  const lines = turns.map(({ person, start, text }) => {
+    const said = h("span", { dir: "auto" }, h("b", {}, person), " ", text);
+    const onclick = () => player.seek(start);
+    return h("li", {}, h("button.plain", { onclick }, h("span.time", {}, clock(start)), said));
+  });
+  const list = h("ol", {}, lines);
+  let current;
+  player.follow((time) => {
+    const line = lines[lastUpTo(turns, "start", time + 0.001)];
+    if (line === current) return;
+    current?.removeAttribute("aria-current");
+    current = line;
+    line?.setAttribute("aria-current", "true");
+    list.scrollTop = (line?.offsetTop ?? 0) - list.clientHeight / 3;
+  });
+  return h("section.card.transcript", {}, h("h2", {}, "Transcript"), list);
+}
+
+function gapList({ gaps, duration }, player) {
+  if (!gaps.length || !duration) return null;
+  const line = ({ start, end, reason }) =>
+    moment(player, start, capital(reason), h("span.faint.push", {}, lasting(end - start)));
+  return h("section.card.gaps", {}, h("h2", {}, "Gaps"), h("ol", {}, gaps.map(line)));
+}
+
+function showReport(report) {
+  const player = new Player(report);
+  const { people, duration } = report;
+  const facts = [duration > 0 && lasting(duration), counted(people.length, "person", "people"), report.size?.join(" × ")];
+  const cards = h("div.cards", {}, people.map((person) => personCard(report, person, player)));
+  const side = [player.element, transcript(report, player)].filter(Boolean);
+  const title = h("div", {}, h("p.brand", {}, "mien"), h("h1", {}, report.title));
+  document.body.append(
+    h("header", {}, title, h("p.faint", {}, facts.filter(Boolean).join(" · "))),
+    h(
+      "main.stack",
+      {},
+      report.notes.map((note) => h("p.notice", {}, note)),
+      h(
+        side.length ? "div.beside" : "div",
+        {},
+        side.length > 0 && h("div.stack.side", {}, side),
+        duration ? new Timeline(report, player).element : cards,
+      ),
+      duration > 0 && people.length > 0 && [h("h2", {}, "People"), cards],
+      gapList(report, player),
+    ),
+    footer(report.model),
+  );
+}
+
+showReport(readReport(pageData()));

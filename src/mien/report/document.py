@@ -1,0 +1,59 @@
+"""One HTML file that holds its own styles, scripts and data, and can load nothing from the network."""
+
+import base64
+import hashlib
+import html
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+ASSETS = Path(__file__).parent / "assets"
+POLICY = (
+    "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; "
+    "img-src 'self' file: data: blob:; media-src 'self' file: blob:; script-src 'sha256-{digest}'"
+)
+PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title} · mien</title>
+<link rel="icon" href="data:,">
+<style>{styles}</style>
+<body>
+<noscript>This page needs JavaScript. The same numbers are in the CSV files beside it.</noscript>
+<script type="application/json" id="data">{data}</script>
+<script>{scripts}</script>
+</body>
+</html>
+"""
+
+
+def render(title: str, assets: tuple[str, ...], data: Mapping[str, Any]) -> bytes:
+    """Build a page whose scripts draw `data`. Its DataFrames arrive in pandas' "split" layout."""
+    styles, scripts, policy = _bundle(("theme.css", "elements.js", *assets))
+    fields = ",".join(f'"{name}":{_json(value)}' for name, value in data.items())
+    # With no "<" in it, no text in the data can close its element.
+    embedded = "{" + fields.replace("<", "\\u003c") + "}"
+    page = PAGE.format(policy=policy, title=html.escape(title), styles=styles, data=embedded, scripts=scripts)
+    return page.encode(errors="replace")
+
+
+def _json(value: Any) -> str:
+    if isinstance(value, pd.DataFrame):
+        return value.to_json(orient="split", index=False, double_precision=3)
+    return json.dumps(value, separators=(",", ":"), default=vars)
+
+
+@cache
+def _bundle(names: tuple[str, ...]) -> tuple[str, str, str]:
+    styles, scripts = (
+        "\n".join((ASSETS / name).read_text("utf-8") for name in names if name.endswith(suffix))
+        for suffix in (".css", ".js")
+    )
+    digest = base64.b64encode(hashlib.sha256(scripts.encode()).digest()).decode()
+    return styles, scripts, POLICY.format(digest=digest)

@@ -1,0 +1,52 @@
+"""`report.html`: one recording's findings as a page."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from mien.analysis.findings import BOX, Findings
+from mien.report.document import render
+from mien.report.legend import legends
+from mien.report.links import link, media_of
+from mien.report.stretches import stretches
+from mien.storage import replacing
+
+FILE = "report.html"
+ASSETS = ("report.css", "player.js", "lanes.js", "timeline.js", "people.js", "report.js")
+
+
+def write_report(findings: Findings, folder: Path, shareable: bool = False) -> Path:
+    """Write the report. A shareable one holds no face, no words and no path or link to the recording."""
+    media = None if shareable else media_of(findings)
+    with replacing(folder / FILE) as draft:
+        draft.write_bytes(report_html(findings, media and link(media, folder), shareable))
+    return folder / FILE
+
+
+def report_html(findings: Findings, address: str | None = None, shareable: bool = False) -> bytes:
+    title = Path(findings.recording).name or "Recording"
+    notes = [note for note in (findings.damage, *findings.notes) if note]
+    if not findings.duration:
+        notes += findings.gaps["reason"].tolist()
+    unwanted = ["recording", "text"]
+    data: dict[str, Any] = {
+        "title": title,
+        "link": address,
+        "duration": findings.duration,
+        "size": findings.size,
+        "model": {"name": findings.model.name, "licence": findings.model.licence},
+        "notes": [note.replace(findings.recording, title) for note in notes] if findings.recording else notes,
+        "tasks": legends(findings.model.tasks),
+        "summary": findings.summary.drop(columns=unwanted, errors="ignore"),
+        "timeline": findings.timeline.drop(columns=unwanted, errors="ignore"),
+        "stretches": stretches(findings.timeline).round(3).tolist(),
+        "frames": findings.frames[["time", "person", *BOX]] if address else {"columns": [], "data": []},
+        "turns": findings.turns.assign(text="") if shareable else findings.turns,
+        "gaps": findings.gaps,
+        "thumbnails": [
+            (person, base64.b64encode(jpeg).decode())
+            for person, jpeg in findings.thumbnails.items()
+            if not shareable
+        ],
+    }
+    return render(title, ASSETS, data)

@@ -1,0 +1,55 @@
+"""From overlapping windows to stretches of time that each have one reading."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mien.report.legend import Legend
+from mien.tracks import Array
+
+
+class Run(NamedTuple):
+    start: float
+    end: float
+    text: str
+
+
+def stretches(timeline: pd.DataFrame) -> Array:
+    """Give the (row, 2) span that each window stands for: one person's windows share an overlap equally."""
+    spans = np.stack([timeline["start"].to_numpy(float), timeline["end"].to_numpy(float)], axis=1)
+    people = pd.factorize(timeline["person"])[0]
+    order = np.lexsort((spans[:, 0], people))
+    earlier, later = order[:-1], order[1:]
+    overlapping = (people[earlier] == people[later]) & (spans[later, 0] < spans[earlier, 1])
+    earlier, later = earlier[overlapping], later[overlapping]
+    spans[earlier, 1] = spans[later, 0] = (spans[earlier, 1] + spans[later, 0]) / 2
+    return spans
+
+
+def runs(timeline: pd.DataFrame, legend: Legend) -> dict[str, list[Run]]:
+    """Put each person's readings into words, in time order, joining neighbours that read the same."""
+    found: dict[str, list[Run]] = {}
+    rows = zip(stretches(timeline).tolist(), timeline["person"], wording(timeline, legend), strict=True)
+    for (start, end), person, text in sorted(rows):
+        own = found.setdefault(person, [])
+        if own and own[-1].text == text and own[-1].end >= start:
+            own[-1] = own[-1]._replace(end=end)
+        elif text and end > start:
+            own.append(Run(start, end, text))
+    return found
+
+
+def wording(rows: pd.DataFrame, legend: Legend) -> list[str]:
+    """Give each row's label or, for a task that has none, its values."""
+    if legend.labelled:
+        return rows[legend.name].fillna("").tolist()
+    numbers = rows[[value.column for value in legend.values]].to_numpy(float)
+    return [
+        ", ".join(
+            f"{value.label} {number:.2f}"
+            for value, number in zip(legend.values, row, strict=True)
+            if not np.isnan(number)
+        )
+        for row in numbers
+    ]
