@@ -1,0 +1,165 @@
+"""The manifest: a table with a row for each labelled clip, picture or text."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mien.corpora.files import media_kind
+from mien.errors import MienError
+from mien.labels import SENTIMENTS, canonical
+from mien.tables import choices, flags, numbers, read_table, refuse, seconds, write_table
+from mien.tables.cells import UNKNOWN
+
+FORMAT = 1
+VERSION = "manifest_format"
+TEXTS = ("corpus", "path", "speaker", "group", "split", "style", "text", "emotion", "sentiment")
+# The order in which columns are written; all others follow.
+ORDER = ("path", "start", "end", "speaker", "group", "split", "style", "emotion", "sentiment", "text")
+ALIASES = {
+    "file": "path",
+    "filename": "path",
+    "file_name": "path",
+    "file_path": "path",
+    "speaker_id": "speaker",
+    "start_time": "start",
+    "end_time": "end",
+    "gender": "sex",
+}
+SPLITS = (
+    dict.fromkeys(("train", "training"), "train")
+    | dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev")
+    | dict.fromkeys(("test", "testing"), "test")
+    | {"": ""}
+)
+# Columns that describe a row and are never a target, however much they look like numbers.
+FACTS = (*TEXTS, "id", "media", "subset", "sex", "race")
+
+
+def read_manifest(path: Path | str) -> pd.DataFrame:
+    """Read and check a manifest. Paths become absolute, labels canonical, and unknown labels "" or NaN."""
+    path = Path(path)
+    table = read_table(
+        path, ("path", "text", "file", "filename", "file_name", "file_path", "signals", "speaker")
+    )
+    if VERSION in table and numbers(table, VERSION).max() > FORMAT:
+        raise MienError(f"{path} was written by a newer mien. Upgrade mien to use it.")
+    table = _named(table.drop(columns=VERSION, errors="ignore"), path)
+    for name in (*TEXTS, "start", "end", "face_crop"):
+        if name not in table:
+            table[name] = ""
+    files = [name for name in table if name in ("path", "signals") or name.startswith("features_")]
+    if table.empty:
+        raise MienError(f"{path} has no rows. List a clip, picture or text in each.")
+    refuse(table, "path", (table[[*files, "text"]] == "").all(axis=1), "is empty, and the row has no text")
+    _read_times(table)
+    _read_labels(table)
+    folder = path.absolute().parent
+    for name in table.columns.difference([*FACTS, *files, "start", "end", "face_crop"]):
+        table[name] = _target(table, name, folder)
+    for name in files:
+        table[name] = _absolute(table[name], folder)
+    table["corpus"] = table["corpus"].replace("", path.stem)
+    table["split"] = choices(table, "split", SPLITS)
+    table["face_crop"] = flags(table, "face_crop")
+    table["media"] = [
+        media_kind(file) if file else "text" if text else "features"
+        for file, text in zip(table["path"].tolist(), table["text"].tolist(), strict=True)
+    ]
+    return table.reset_index(drop=True)
+
+
+def write_manifest(table: pd.DataFrame, path: Path) -> None:
+    """Write a manifest. Files under its folder get relative paths, so that the two can move together."""
+    folder = path.absolute().parent
+    table = table.drop(columns="media", errors="ignore").assign(**{VERSION: FORMAT})
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = [_portable(cell, folder) for cell in table[name].tolist()]
+    names = sorted(table, key=lambda name: ORDER.index(name) if name in ORDER else len(ORDER))
+    write_table(table[names], path)
+
+
+def _portable(cell: object, folder: Path) -> object:
+    if not isinstance(cell, Path):
+        return cell
+    file = cell.absolute()
+    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+
+
+def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Give columns mien's names: `file` is `path`, and `emotion_happy` is `emotion_happiness`."""
+    names = {}
+    for name in table:
+        task, _, label = name.partition("_")
+        if task in ("emotion", "votes", "sentiment") and label:
+            names[name] = f"{task}_{canonical(label)}"
+        else:
+            names[name] = name if ALIASES.get(name, name) in table else ALIASES[name]
+    table = table.rename(columns=names)
+    if table.columns.has_duplicates:
+        raise MienError(
+            f"{path} has two columns for '{table.columns[table.columns.duplicated()][0]}'. Keep one."
+        )
+    return table
+
+
+def _read_times(table: pd.DataFrame) -> None:
+    start, end = seconds(table, "start"), seconds(table, "end")
+    refuse(table, "start", (start < 0) | np.isinf(start), "is outside the recording")
+    refuse(table, "end", np.isinf(end), "is outside the recording. Leave it empty to read to the end")
+    # A photo's span is 0 to 0, as `mien analyze` writes it.
+    whole = (end == 0) & (start == 0)
+    refuse(table, "end", (end <= start.fillna(0)) & ~whole, "is not after the start")
+    table["start"] = start.mask(start.isna() & end.notna(), 0.0).mask(whole)
+    table["end"] = end.mask(whole)
+
+
+def _read_labels(table: pd.DataFrame) -> None:
+    for name in ("emotion", "sentiment", "style"):
+        spellings = {cell: canonical(cell) for cell in table[name].unique()}
+        table[name] = table[name].map(
+            {cell: "" if word in UNKNOWN else word for cell, word in spellings.items()}
+        )
+    scored = table["sentiment"].str.match(r"[-+\N{MINUS SIGN}]?\d")
+    if scored.any():
+        scores = numbers(table.assign(sentiment=table["sentiment"].where(scored, "")), "sentiment")
+        table["sentiment"] = table["sentiment"].mask(scored, sentiment_of(scores))
+    elif "sentiment_score" in table:
+        known = table["sentiment"] != ""
+        table["sentiment"] = table["sentiment"].where(known, sentiment_of(numbers(table, "sentiment_score")))
+    choices(table, "sentiment", dict.fromkeys((*SENTIMENTS, "")))
+
+
+def sentiment_of(scores: "pd.Series[float]") -> "pd.Series[str]":
+    """Name the sign of each score; an unknown score has no sentiment."""
+    return np.sign(scores).map(dict(zip((-1, 0, 1), SENTIMENTS, strict=True))).fillna("").astype(str)
+
+
+def _target(table: pd.DataFrame, name: str, folder: Path) -> "pd.Series[float] | pd.Series[str]":
+    """Read another column as what it holds: numbers, yes or no, paths of tables, or words."""
+    cells = table[name]
+    words = cells.str.lower()
+    known = ~words.isin(UNKNOWN)
+    if words[known].isin(("true", "false", "yes", "no")).all():
+        return words.isin(("true", "yes")).astype(float).where(known)
+    if words[known].str.endswith((".csv", ".tsv", ".xlsx")).all():
+        return _absolute(cells.where(known, ""), folder)
+    numeric = words[known].str.fullmatch(r"[-+\N{MINUS SIGN}]?(?!0\d)[\d.,]+(e[-+]?\d+)?")
+    if numeric.all() or name.startswith(("emotion_", "votes_", "sentiment_")):
+        return numbers(table, name)
+    return cells
+
+
+def _absolute(cells: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
+    return cells.map({cell: _locate(cell, folder) if cell else "" for cell in cells.unique()})
+
+
+def _locate(cell: str, folder: Path) -> str:
+    """Find a file whose path may have been typed on Windows, or whose accents macOS stored apart."""
+    path = cell.replace("\\", "/")
+    if not cell.isascii() or path != cell:
+        spellings = (cell, path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+        path = next((spelling for spelling in spellings if os.path.exists(folder / spelling)), path)  # noqa: PTH110
+    return str(folder / path)

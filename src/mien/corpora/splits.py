@@ -1,0 +1,124 @@
+"""Train, dev and test splits that keep each speaker in one of them."""
+
+import hashlib
+from collections.abc import Collection
+from pathlib import PurePath
+
+import pandas as pd
+
+from mien.errors import MienError
+
+SPLITS = ("train", "dev", "test")
+
+
+def units(table: pd.DataFrame) -> "pd.Series[str]":
+    """Name what must stay in one split: a row's group, else its speaker, else its file or text."""
+    named = _named(table)
+    rest = table[named == ""]
+    files = [name for name in rest if name == "signals" or name.startswith("features_")]
+    sources = rest[["path", *files, "text"]].fillna("").to_numpy().tolist()
+    # The folders above a file's own are left out, so that a corpus splits alike wherever it is kept.
+    keys = ("/".join(PurePath(row[0]).parts[-2:]) or "\n".join(row) for row in sources)
+    named[rest.index] = [
+        f"{corpus}/#{_digest(key)}" for corpus, key in zip(rest["corpus"], keys, strict=True)
+    ]
+    return named
+
+
+def assign_splits(
+    table: pd.DataFrame,
+    dev: float = 0.15,
+    test: float = 0.15,
+    seed: int = 0,
+    dev_speakers: Collection[str] = (),
+    test_speakers: Collection[str] = (),
+) -> pd.DataFrame:
+    """Fill the empty splits by speaker, corpus by corpus.
+
+    A corpus that has named or official dev or test speakers gets no more of that kind. One that is
+    published with train and test alone gives some training speakers to dev.
+    """
+    table = table.copy()
+    unit = units(table)
+    given = table["split"] != ""
+    placed = dict.fromkeys(dev_speakers, "dev") | dict.fromkeys(test_speakers, "test")
+    placed |= dict(zip(unit[given], table["split"][given], strict=True))
+    free = ~given
+    for _, rows in table.groupby("corpus", sort=True):
+        names = sorted(set(unit[rows.index]), key=lambda name: _digest(f"{seed}/{name}"))
+        if dev and set(rows["split"]) == {"train", "test"}:
+            trained = set(unit[rows.index][rows["split"] == "train"])
+            free[rows.index] = rows["split"] == "train"
+            placed = {name: split for name, split in placed.items() if name not in trained}
+        waiting = [name for name in names if name not in placed]
+        held = {placed.get(name) for name in names}
+        for split, share in (("test", test), ("dev", dev)):
+            if share and split not in held:
+                spare = len(waiting) - ("train" not in held)
+                count = max(0, min(spare, max(1, round(share * len(names)))))
+                placed |= dict.fromkeys(waiting[:count], split)
+                waiting = waiting[count:]
+        placed |= dict.fromkeys(waiting, "train")
+    table.loc[free, "split"] = unit[free].map(placed)
+    # Rows that nobody is named for keep their unit, so that a model can say which of them it has met.
+    table["group"] = table["group"].mask(free & (_named(table) == ""), unit)
+    return table
+
+
+def people(table: pd.DataFrame) -> dict[str, list[str]]:
+    """List each split's speakers and groups, as a model's description records them."""
+    return {
+        split: sorted(set(table.loc[table["split"] == split, ["speaker", "group"]].to_numpy().flat) - {""})
+        for split in SPLITS
+    }
+
+
+def leaks(table: pd.DataFrame) -> list[str]:
+    """Describe each speaker, group or clip that stands in two splits."""
+    table = table[table["split"] != ""]
+    spans = (
+        table["start"].fillna(0).astype(str)
+        + " to "
+        + table["end"].astype(object).fillna("the end").astype(str)
+    )
+    clips = (table["path"] + " (" + spans + ")").where(table["path"] != "", "")
+    found = []
+    for names in (_named(table), clips):
+        pairs = pd.DataFrame({"name": names, "split": table["split"]})[names != ""].drop_duplicates()
+        for name, rows in pairs[pairs["name"].duplicated(keep=False)].groupby("name"):
+            found.append(
+                f"{name} is in {' and '.join(split for split in SPLITS if split in set(rows['split']))}"
+            )
+    return found
+
+
+def refuse_leaks(table: pd.DataFrame) -> None:
+    if found := leaks(table):
+        more = f"; and {len(found) - 3} more" if len(found) > 3 else ""
+        raise MienError(
+            f"The splits leak: {'; '.join(found[:3])}{more}. Scores would be too high. "
+            "Keep each speaker in one split, or drop the split column to let mien choose."
+        )
+
+
+def caveats(table: pd.DataFrame) -> list[str]:
+    """Say, for each corpus, where its splits may not keep people apart."""
+    notes = []
+    for corpus, rows in table.groupby("corpus"):
+        named = rows[(rows["speaker"] != "") & (rows["split"] != "")]
+        shared = named.groupby("speaker")["split"].nunique() > 1
+        if shared.any():
+            notes.append(f"{corpus}: its split shares {shared.sum()} speakers, so scores may lean high.")
+        if (rows["speaker"] == "").any():
+            groups = rows["group"][rows["group"].ne("") & ~rows["group"].str.contains("/#", regex=False)]
+            how = f", so rows are kept together by group (such as {groups.iloc[0]})" if len(groups) else ""
+            notes.append(f"{corpus}: speakers are unknown{how}. A person may stand in two splits.")
+    return notes
+
+
+def _named(table: pd.DataFrame) -> "pd.Series[str]":
+    return table["group"].where(table["group"] != "", table["speaker"])
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
