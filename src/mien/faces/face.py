@@ -1,0 +1,75 @@
+"""One person's face in one frame."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from mien.faces.mesh import STABLE, Pose, framing, head_pose, mouth_opening
+from mien.faces.regions import Region
+from mien.media.frame import Frame
+from mien.tracks import Array
+
+CROP = 96
+FRONTAL = Pose(0.0, 0.0, 0.0)
+# Each measure's hopeless and good values. Quality rises in a line from one to the other.
+SIDE = (16, 48)  # pixels; FER+ pictures have 48
+TURN = (70, 30)  # degrees away from the camera
+CONTRAST = (2, 10)  # standard deviation of grey levels
+DETAIL = (0.05, 0.2)  # see `detail`
+INSIDE = (0.6, 1.0)  # share of the stable points within the picture
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    person: str
+    frame: Frame = field(repr=False)
+    box: tuple[float, float, float, float]  # left, top, width and height in pixels, within the frame
+    crop: Array = field(repr=False)  # (CROP, CROP) uint8 grey, upright, framed as in FER+
+    landmarks: Array | None = field(default=None, repr=False)  # None if the frame was given as a crop
+    pose: Pose = FRONTAL
+    quality: float = 1.0  # 0 to 1
+    mouth: float = 0.0  # see `mouth_opening`
+
+    def cut(self, size: int, zoom_out: float = 1.0) -> Array:
+        """Give the face in colour, framed as `crop` is or more widely."""
+        if self.landmarks is None:
+            return self.frame.resized((size, size))
+        return framing(self.landmarks).scaled(zoom_out).cut(self.frame, size)
+
+
+def given_face(frame: Frame, person: str) -> Face:
+    """Take the whole picture as a face, unless it is blank."""
+    crop = frame.resized((CROP, CROP), grey=True)
+    return Face(
+        person, frame, (0, 0, frame.width, frame.height), crop, quality=float(crop.std() > CONTRAST[0])
+    )
+
+
+def measured_face(frame: Frame, landmarks: Array, person: str = "") -> Face:
+    region, pose = framing(landmarks), head_pose(landmarks)
+    crop = region.cut(frame, CROP, grey=True)
+    columns = np.ascontiguousarray(landmarks[:, :2].T) + 0.5
+    left, top = np.maximum(columns.min(axis=1), 0).tolist()
+    right, bottom = np.minimum(columns.max(axis=1), (frame.width, frame.height)).tolist()
+    quality = _quality(frame, landmarks, region, pose, crop)
+    box = (left, top, right - left, bottom - top)
+    return Face(person, frame, box, crop, landmarks, pose, quality, mouth_opening(landmarks))
+
+
+def _quality(frame: Frame, landmarks: Array, region: Region, pose: Pose, crop: Array) -> float:
+    """Judge a face by its worst side."""
+    stable = landmarks[STABLE, :2]
+    inside = ((stable >= 0) & (stable < (frame.width, frame.height))).all(axis=1).mean()
+    # The eyes, nose and mouth at FER+'s resolution: the outline would stay sharp-edged in a blurred face.
+    middle = cv2.resize(crop[24:84, 18:78], (30, 30), interpolation=cv2.INTER_AREA)
+    contrast = cv2.meanStdDev(middle)[1].item()
+    detail = cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S)[1:-1, 1:-1])[1].item() / (contrast + 1)
+    measures = (
+        (region.side, SIDE),
+        (max(abs(pose.yaw), abs(pose.pitch)), TURN),
+        (contrast, CONTRAST),
+        (detail, DETAIL),
+        (inside, INSIDE),
+    )
+    return float(max(0, min(1, *((value - bad) / (good - bad) for value, (bad, good) in measures))))

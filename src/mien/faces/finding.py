@@ -1,0 +1,74 @@
+"""Finding faces in a frame, and following them into the next."""
+
+from collections.abc import Iterable, Sequence
+
+from mien.faces.detection import Detector
+from mien.faces.mesh import Mesh, surround
+from mien.faces.regions import Region, tiles, whole
+from mien.media.frame import Frame
+from mien.tracks import Array
+
+MOST_FACES = 50
+# The detector sees faces down to a sixteenth of its view, so each zoom overlaps tiles by more than ZOOM / 16.
+ZOOM, OVERLAP = 3, 0.22
+NARROWEST_VIEW = 320  # pixels; a narrower one would add only faces too small to read
+SAME_PLACE = 0.22  # see `Region.distance`
+SETTLED = 0.07  # a mesh that moved further than this from where it was shown is fitted again
+CANDIDATE, CONFIRMED = 0.4, 0.6  # detector scores
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.far, self.near, self.mesh = Detector("full"), Detector("short"), Mesh()
+
+    def follow(self, frame: Frame, region: Region) -> Array | None:
+        """Give the landmarks of the face that is about where `region` is, if there is one."""
+        for _ in range(3):
+            landmarks, presence = self.mesh.fit(frame, region)
+            if presence < 0:
+                return None
+            shown, region = region, surround(landmarks)
+            if region.distance(shown) < SETTLED and abs(region.side / shown.side - 1) < 2 * SETTLED:
+                break
+        return landmarks
+
+    def confirms(self, frame: Frame, region: Region) -> bool:
+        """Ask the other detector for a second opinion, on a close and upright view."""
+        found = self.near.find(frame, region.scaled(1.5), CONFIRMED)
+        return any(face.distance(region) < SAME_PLACE for face, _ in found)
+
+    def search(self, frame: Frame, views: Iterable[Region], known: Sequence[Region]) -> list[Array]:
+        """Give the landmarks of the faces in `views` that are not `known`."""
+        return self._fit(
+            frame, [face for view in views for face in self.far.find(frame, view, CANDIDATE)], known
+        )
+
+    def close_up(self, frame: Frame) -> list[Array]:
+        """Look for a face that fills the frame, which is too near for `search`."""
+        return self._fit(frame, self.near.find(frame, whole(frame).scaled(1.25), CANDIDATE), [])
+
+    def _fit(self, frame: Frame, found: list[tuple[Region, float]], known: Sequence[Region]) -> list[Array]:
+        taken, faces = list(known), []
+        for region, _ in sorted(found, key=lambda face: -face[0].side):
+            if len(taken) >= MOST_FACES:
+                break
+            if not is_taken(region, taken) and (landmarks := self.follow(frame, region)) is not None:
+                fitted = surround(landmarks)
+                if not is_taken(fitted, taken) and self.confirms(frame, fitted):
+                    taken.append(fitted)
+                    faces.append(landmarks)
+        return faces
+
+
+def is_taken(region: Region, others: Iterable[Region]) -> bool:
+    return any(region.distance(other) < SAME_PLACE for other in others)
+
+
+def closer_views(frame: Frame, zooms: int) -> list[Region]:
+    """Tile the frame at one zoom after another, for faces too small to see in the whole."""
+    views, side = [], whole(frame).side
+    for _ in range(zooms):
+        if side > 1.5 * NARROWEST_VIEW:
+            side = max(side / ZOOM, NARROWEST_VIEW)
+            views += tiles(frame, side, OVERLAP)
+    return views

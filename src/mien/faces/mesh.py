@@ -1,0 +1,93 @@
+"""MediaPipe's mesh of 468 points, and what can be measured on it.
+
+Landmarks are (468, 3) in pixels: x to the right, y down, z away from the camera.
+Left and right are the picture's.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.faces.detection import MARGIN
+from mien.faces.regions import Region
+from mien.media.frame import Frame
+from mien.models.assets import asset
+from mien.models.lite import Lite
+from mien.tracks import Array
+
+SIZE = 192
+LEFT_EYE, RIGHT_EYE = [33, 133], [362, 263]  # corners, from left to right
+FOREHEAD, BRIDGE, NOSE_BASE, LEFT_CHEEK, RIGHT_CHEEK = 10, 168, 2, 234, 454
+UPPER_LIP, LOWER_LIP = [82, 13, 312], [87, 14, 317]  # inner edges
+# Points that neither speech nor expression moves.
+STABLE = [*LEFT_EYE, *RIGHT_EYE, BRIDGE, NOSE_BASE, LEFT_CHEEK, RIGHT_CHEEK]
+# Medians over 949 FER+ training pictures: their side in root-mean-square radii of the stable
+# points, and how far below those points' centre their own lies, in sides.
+FER_SIDE, FER_DROP = 3.2, 0.063
+
+
+class Pose(NamedTuple):
+    """Degrees. Positive is turned to the picture's right, looking up, and tilted clockwise."""
+
+    yaw: float
+    pitch: float
+    roll: float
+
+
+class Mesh:
+    def __init__(self) -> None:
+        self.network = Lite(asset("face-mesh"))
+
+    def fit(self, frame: Frame, region: Region) -> tuple[Array, float]:
+        """Give the landmarks in `region`, and the log-odds that it holds a face."""
+        points, presence = self.network.run(region.cut(frame, SIZE) * np.float32(1 / 255))
+        points = points.reshape(-1, 3)
+        depths = points[:, 2] * (region.side / SIZE)
+        return np.column_stack([region.to_frame(points[:, :2], SIZE), depths]), presence.item()
+
+
+def surround(landmarks: Array) -> Region:
+    """Where to show the mesh this face next."""
+    columns = np.ascontiguousarray(landmarks[:, :2].T)
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    x, y = (low + high) / 2
+    across = landmarks[RIGHT_EYE[1]] - landmarks[LEFT_EYE[0]]
+    return Region(x, y, MARGIN * (high - low).max(), math.atan2(across[1], across[0]))
+
+
+def framing(landmarks: Array) -> Region:
+    """Frame the face as FER+ does. Its size is measured in depth too, so turning does not zoom."""
+    stable = landmarks[STABLE]
+    centre = stable.mean(axis=0)
+    radius = math.sqrt(np.square(stable - centre).sum() / len(STABLE))
+    across = _across(landmarks)
+    return Region(centre[0], centre[1], FER_SIDE * radius, math.atan2(across[1], across[0])).shifted(
+        0, FER_DROP
+    )
+
+
+def head_axes(landmarks: Array) -> Array:
+    """Give the head's own right, down and backward as the rows of a rotation."""
+    right = _across(landmarks)
+    down = landmarks[NOSE_BASE] - landmarks[FOREHEAD]
+    down = down - right * (down @ right)
+    down /= np.linalg.norm(down)
+    return np.array([right, down, np.cross(right, down)])
+
+
+def head_pose(landmarks: Array) -> Pose:
+    right, down, back = head_axes(landmarks)
+    angles = math.asin(right[2]), math.atan2(-down[2], back[2]), math.atan2(right[1], right[0])
+    return Pose(*map(math.degrees, angles))
+
+
+def mouth_opening(landmarks: Array) -> float:
+    """The gap between the lips, as a share of the span of the eyes' outer corners."""
+    gap = (landmarks[LOWER_LIP] - landmarks[UPPER_LIP]).mean(axis=0)
+    return math.hypot(*gap) / math.dist(landmarks[LEFT_EYE[0]], landmarks[RIGHT_EYE[1]])
+
+
+def _across(landmarks: Array) -> Array:
+    across = landmarks[RIGHT_CHEEK] - landmarks[LEFT_CHEEK] + landmarks[RIGHT_EYE[1]] - landmarks[LEFT_EYE[0]]
+    return across / math.hypot(*across)
