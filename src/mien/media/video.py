@@ -1,0 +1,164 @@
+"""A recording's frames at a steady rate: the first in each slot of time."""
+
+import math
+import re
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from mien.media.colour import Colour
+from mien.media.container import Reader
+from mien.media.frame import Frame, Plane, scaling
+from mien.tracks import Array
+from mien.windows import Span
+
+# Some formats round times to the millisecond.
+ROUNDING = 0.002
+# H.264 and HEVC store a frame at most this many places from where it is shown.
+REORDERING = 16
+# In seconds. A picture that stands for longer is a gap in the video, and shows nobody's expression.
+LONGEST_HOLD = 2.0
+PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
+# These formats know the order in which frames are stored, but not when each is shown.
+UNTIMED = ("avi", "h264", "hevc")
+
+colour = cache(Colour)
+
+
+def slot_of(time: float, fps: float) -> int:
+    return math.floor((time + ROUNDING) * fps)
+
+
+def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool]]:
+    """Say of each packet whether its frame may be the first of a slot."""
+    waiting: deque[tuple[av.Packet, int | None]] = deque()
+    earliest: dict[int, int] = {}
+
+    def marked() -> tuple[av.Packet, bool]:
+        packet, slot = waiting.popleft()
+        return packet, slot is None or earliest.get(slot, packet.pts) == packet.pts
+
+    timed = reader.container.format.name not in UNTIMED
+    for packet in reader.packets():
+        slot = None
+        if timed and packet.pts is not None:
+            slot = slot_of(reader.seconds(packet.pts), fps)
+            earliest[slot] = min(packet.pts, earliest.get(slot, packet.pts))
+            if len(earliest) > 4 * REORDERING:
+                del earliest[next(iter(earliest))]
+        waiting.append((packet, slot))
+        if len(waiting) > REORDERING:
+            yield marked()
+    while waiting:
+        yield marked()
+
+
+def timed_pictures(reader: Reader, fps: float, threads: int) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Decode the frames that are wanted and those that they are built from."""
+    stream: Any = reader.stream
+    decoder = stream.codec_context
+    decoder.thread_type, decoder.thread_count = "AUTO", threads
+
+    def pictures() -> Iterator[av.VideoFrame]:
+        for packet, wanted in marked_packets(reader, fps):
+            if wanted or not decoder.codec.intra_only:
+                # Other decoders read this setting only once, or skip frames that others need.
+                if decoder.name in ("h264", "hevc") and reader.decoded:
+                    decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
+                yield from reader.decode(packet)
+        yield from reader.decode(None)
+
+    timed = reader.container.format.name not in UNTIMED
+    step = 1 / float(stream.guessed_rate or 25)
+    time, lag = -step, None
+    for picture in pictures():
+        stamp = picture.pts if timed else picture.dts
+        if lag is None:  # Without times of showing, the decoder's delay would make every frame late.
+            lag = 0 if timed else decoder.reorder_depth * step
+        time = time + step if stamp is None else reader.seconds(stamp) - lag
+        reader.end = max(reader.end, time + step) if stamp is None else reader.end
+        yield time, picture
+
+
+class Screen:
+    """Shows pictures upright, in square pixels, and fitted into the size of the first."""
+
+    def __init__(self, stream: Any, first: av.VideoFrame) -> None:
+        self.stream = stream
+        self.stored = first.width, first.height
+        self.turn = np.eye(2)
+        # Phones store portrait video sideways and record the turn in the display matrix.
+        if matrix := first.side_data.get("DISPLAYMATRIX"):
+            turn = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].T.astype(float)
+            if np.linalg.det(turn):
+                self.turn = turn / np.linalg.norm(turn, axis=0)
+        self.size = np.maximum(1, self.upright(first)[1].round())
+
+    def upright(self, picture: av.VideoFrame) -> tuple[Array, Array]:
+        """Give the linear map from stored to upright pixels, and the upright size."""
+        source = self.stream if (picture.width, picture.height) == self.stored else self.stream.codec_context
+        aspect = float(source.sample_aspect_ratio or 1)
+        linear = self.turn * (aspect if 1 / 8 < aspect < 8 else 1, 1)
+        return linear, np.abs(linear) @ (picture.width, picture.height)
+
+    def show(self, picture: av.VideoFrame, time: float, slot: Span) -> Frame:
+        linear, size = self.upright(picture)
+        placement = np.eye(3)
+        placement[:2, :2] = np.linalg.inv(linear * (self.size / size).min())
+        centre = np.array([picture.width - 1, picture.height - 1]) / 2
+        placement[:2, 2] = centre - placement[:2, :2] @ (self.size - 1) / 2
+        arrays, coding = pixel_arrays(picture)
+        planes = []
+        for pixels, black in zip(arrays, coding.black if coding else (0,), strict=True):
+            within = scaling(pixels.shape[1] / picture.width, pixels.shape[0] / picture.height)
+            if picture.interlaced_frame:  # The two fields show different instants, so keep one.
+                pixels, within = pixels[::2], np.diag([1, 0.5, 1]) @ within
+            planes.append(Plane(pixels, within @ placement, black))
+        return Frame(time, slot, int(self.size[0]), int(self.size[1]), tuple(planes), coding)
+
+
+def pixel_arrays(picture: av.VideoFrame) -> tuple[list[Array], Colour | None]:
+    """View the decoder's planes in place. Rarer layouts are converted whole."""
+    form = picture.format
+    if not PLANAR_YUV.fullmatch(form.name):
+        return [picture.to_ndarray(format="rgb24", threads=1)], None
+    bits = form.components[0].bits
+    dtype = np.dtype("u1" if bits == 8 else "<u2")
+    arrays = [
+        np.ndarray((plane.height, plane.width), dtype, plane, strides=(plane.line_size, dtype.itemsize))
+        for plane in picture.planes[:3]
+    ]
+    full_range = picture.color_range == ColorRange.JPEG or form.name.startswith("yuvj")
+    return arrays, colour(bits, full_range, picture.colorspace, picture.color_trc)
+
+
+def read_frames(reader: Reader, fps: float, span: Span, threads: int) -> Iterator[Frame]:
+    """A slot in which no frame begins gets the one still on show, as variable frame rates need."""
+    screen, shown, shown_at = None, None, -math.inf
+    upcoming = max(0, slot_of(span.start, fps))
+
+    def frames(picture: av.VideoFrame, time: float, slots: range) -> Iterator[Frame]:
+        nonlocal screen
+        for slot in slots:
+            if slot / fps < span.end - ROUNDING:
+                screen = screen or Screen(reader.stream, picture)
+                yield screen.show(picture, max(time, slot / fps), Span(slot / fps, (slot + 1) / fps))
+
+    for time, picture in timed_pictures(reader, fps, threads):
+        slot = slot_of(time, fps)
+        if slot >= upcoming:
+            if shown and time - shown_at <= LONGEST_HOLD + ROUNDING:
+                yield from frames(shown, shown_at, range(upcoming, slot))
+            if time >= span.end:
+                return
+            yield from frames(picture, time, range(slot, slot + 1))
+            upcoming = slot + 1
+        shown, shown_at = picture, time
+    if shown:
+        until = min(reader.end, shown_at + LONGEST_HOLD)
+        yield from frames(shown, shown_at, range(upcoming, math.ceil((until - ROUNDING) * fps)))
