@@ -20,6 +20,7 @@ LEVEL, QUIETEST = 0.1, 1e-4
 SURE, SURE_FRAMES, REACH = 0.8, 8, 62
 LIKELY, FAINT = 0.5, 0.25
 PAUSE, SHORTEST = 5, 4
+BURST, RUN_UP, SLOWER = 6, 16, 1.5
 # A stretch goes to one speaker whole, so it is kept short.
 LONGEST = 94
 
@@ -33,7 +34,10 @@ def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None
         return []
     frames = cut_frames(samples)
     loudness = frames.std(axis=1)
-    scores = _scores(frames, loudness) * (1 if allowed is None else allowed)
+    scores = _scores(frames)
+    for first, last in _unexplained(scores, loudness):
+        scores[first:last] = np.maximum(scores[first:last], _slowed_scores(frames[first:last]))
+    scores *= 1 if allowed is None else allowed
     sure = _around(scores, SURE_FRAMES // 2, SURE_FRAMES // 2 - 1).mean(axis=1) >= SURE
     speech = (scores > FAINT) & _around(sure, REACH, REACH).any(axis=1)
     return [
@@ -54,12 +58,31 @@ def _network() -> Any:
     return open_session(asset("voice-activity"))
 
 
-def _scores(frames: Array, loudness: Array) -> Array:
+def _scores(frames: Array) -> Array:
     # The network misses very quiet speech, so the loudest moment nearby is brought to one level.
-    gain = LEVEL / np.maximum(_around(loudness, REACH, REACH // 2).max(axis=1), QUIETEST)
+    gain = LEVEL / np.maximum(_around(frames.std(axis=1), REACH, REACH // 2).max(axis=1), QUIETEST)
     state = np.zeros((1, 1, 128), np.float32)
     feed = {"input": (frames * gain[:, None]).astype(np.float32, copy=False), "h": state, "c": state}
     return _network().run(["speech_probs"], feed)[0]
+
+
+def _unexplained(scores: Array, loudness: Array) -> list[tuple[int, int]]:
+    """Find bursts of sound, well above their background, that the network did not take for speech."""
+    near = sliding_window_view(np.pad(loudness, REACH, "edge"), 2 * REACH + 1)
+    bursts = loudness > np.maximum(near.max(axis=1) / BURST, near.min(axis=1) * BURST)
+    return [
+        (max(0, first - RUN_UP), last + PAUSE)
+        for first, last in _runs(bursts & (scores < SURE))
+        if bursts[first:last].sum() >= SURE_FRAMES
+    ]
+
+
+def _slowed_scores(frames: Array) -> Array:
+    """The network misses screams, but hears them once they are slowed to a speaking pitch."""
+    samples = frames[:, CONTEXT:].ravel()
+    slowed = np.fft.irfft(np.fft.rfft(samples), round(len(samples) * SLOWER))
+    scores = _scores(cut_frames(slowed))
+    return np.interp(np.arange(len(frames)) * SLOWER, np.arange(len(scores)), scores)
 
 
 def _around(values: Array, before: int, after: int) -> Array:
