@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,8 +13,22 @@ from mien.windows import HOP, WINDOW
 
 # Name -> "module:attribute" under mien.features. A module is imported only when its set is asked for.
 FEATURE_SETS = {
+    "egemaps": "smile:EGEMAPS",
+    "egemaps-shifted": "smile:SHIFTED",
+    "is09": "smile:IS09",
+    "is13": "smile:IS13",
+    "mfcc": "mfcc:MFCC",
+    "deepspectrum": "deepspectrum:DEEPSPECTRUM",
+    "cnn14": "cnn14:CNN14",
+    "encoder": "encoder:ENCODER",
     "speech": "waveform:SPEECH",
+    "waveform": "samples:WAVEFORM",
     "face-crops": "face_crops:FACE_CROPS",
+    "bert": "bert:UTTERANCES",
+    "bert-words": "bert:WORDS",
+    "sbert": "bert:SBERT",
+    "sentences": "phrase:SENTENCES",
+    "phrase": "phrase:PHRASE",
     "tokens": "tokens:TOKENS",
 }
 
@@ -24,7 +39,8 @@ class Extractor:
 
     `compute` takes a batch of what the set reads and returns (batch, *shape):
     speech, sound: float32 mono samples at `rate`, one array a window; faces: `Face`s; text: strings.
-    A set that reads a file takes one path and returns a list of `Track`s.
+    A set that reads a file takes one path and returns a `Track` for each person. One that reads cues
+    takes a batch of transcripts, each a list of `Cue`s, and returns a `Track` for each.
     A row of NaN says that the step has no value.
     """
 
@@ -38,7 +54,7 @@ class FeatureSet:
     summary: str
     signal: Literal["voice", "face", "words", "body"]
     # speech: only what a person said in each window. sound: all of each window.
-    reads: Literal["speech", "sound", "faces", "text", "file"]
+    reads: Literal["speech", "sound", "faces", "text", "cues", "file"]
     shape: tuple[int, ...]  # of one step, with the default options
     load: Callable[..., Extractor]  # takes the set's options by keyword; heavy imports go in here
     needs: str = ""  # the extra, weights or program, for `mien features --list`
@@ -46,6 +62,11 @@ class FeatureSet:
     hop: float = HOP
     ragged: bool = False  # trailing zeros are padding
     version: int = 1  # raise it when the values change, so that caches are not reused
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Its options, with their defaults."""
+        return {name: option.default for name, option in inspect.signature(self.load).parameters.items()}
 
 
 @dataclass(frozen=True)
@@ -56,6 +77,7 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     window: float | None = None
     hop: float | None = None
+    separate: str = ""  # a Demucs model that takes the voice out of other sound first
 
 
 def feature_set(name: str) -> FeatureSet:
@@ -64,3 +86,17 @@ def feature_set(name: str) -> FeatureSet:
         raise MienError(f"There is no feature set '{name}'. Did you mean '{nearest}'?")
     module, attribute = FEATURE_SETS[name].split(":")
     return getattr(importlib.import_module(f"mien.features.{module}"), attribute)
+
+
+def load_extractor(name: str, options: Mapping[str, Any]) -> Extractor:
+    """Load a set, once its options are known to be its own and of the kind that their defaults are."""
+    chosen = feature_set(name)
+    for option, value in options.items():
+        if option not in chosen.options:
+            known = ", ".join(chosen.options) or "none"
+            raise MienError(f"The {name} set has no option '{option}'. Its options: {known}.")
+        default = chosen.options[option]
+        kinds = {bool: (bool,), int: (int,), float: (int, float), str: (str,)}.get(type(default))
+        if kinds and type(value) not in kinds:
+            raise MienError(f"The {name} set's {option} cannot be {value!r}. Give a value like {default!r}.")
+    return chosen.load(**options)

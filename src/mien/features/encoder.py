@@ -1,0 +1,73 @@
+"""One layer of a frozen speech encoder: Whisper, wav2vec2, HuBERT or WavLM."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mien.errors import MienError
+from mien.features.batches import over_windows
+from mien.features.catalogue import Extractor, FeatureSet
+from mien.features.frozen import frozen, pretrained
+from mien.features.waveform import levelled
+from mien.speech.activity import RATE
+from mien.tracks import Array
+from mien.windows import WINDOW
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FRAME_RATE = 50
+SHORTEST = RATE // 10
+LONGEST_SECONDS = 10
+
+
+def load(
+    model: str = "openai/whisper-base", layer: int = 4, frames: bool = False, seconds: float = WINDOW
+) -> Extractor:
+    """With `frames`, a step holds the frames of `seconds` of speech, then zeros."""
+    with pretrained(model):
+        from torch.nn.functional import pad
+        from transformers import AutoConfig
+
+        from mien.networks.speech_encoders import PRESETS, SpeechEncoder
+        from mien.networks.streams import masked_mean, masked_std
+
+        # A deeper layer would be made up of random weights.
+        depth = AutoConfig.from_pretrained(PRESETS.get(model, model)).num_hidden_layers
+        if not 1 <= layer <= depth:
+            raise MienError(f"{model} has layers 1 to {depth}, and no layer {layer}. Choose one of those.")
+        network = SpeechEncoder(model, layer)
+    length = round(seconds * FRAME_RATE)
+    longest = seconds if frames else LONGEST_SECONDS
+
+    def pick(output: "tuple[list[Tensor], Tensor]") -> "Tensor":
+        import torch
+
+        states, mask = output
+        if frames:
+            return pad(states[-1] * mask[..., None], (0, 0, 0, length - mask.shape[1]))
+        return torch.cat([masked_mean(states[-1], mask), masked_std(states[-1], mask)], dim=-1)
+
+    encode = over_windows(
+        frozen(network, pick), (length, network.width) if frames else (2 * network.width,), SHORTEST
+    )
+
+    def compute(windows: Sequence[Array]) -> Array:
+        if any(len(window) > longest * RATE + 1 for window in windows):
+            raise MienError(f"The encoder set takes at most {longest:g} s a step. Choose a shorter window.")
+        values = encode([levelled(window) for window in windows])
+        return values.astype(np.float16) if frames else values
+
+    columns = [f"{moment}_{index}" for moment in ("mean", "std") for index in range(network.width)]
+    return Extractor(compute, () if frames else columns, RATE)
+
+
+ENCODER = FeatureSet(
+    summary="Mean and deviation over time of a speech encoder's layer",
+    signal="voice",
+    reads="speech",
+    shape=(1024,),
+    load=load,
+    needs="features extra; downloads the model",
+)
