@@ -1,11 +1,13 @@
 """Opening a media file, and reading one of its streams on the player's clock."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Discard, Stream
 
 from mien.errors import MienError
@@ -16,11 +18,13 @@ FORMATS = (
     "aac,ac3,aiff,amr,asf,au,avi,caf,dv,eac3,flac,flv,gif,h264,hevc,ivf,live_flv,matroska,mov,mp3,mpeg,"
     "mpegts,mpegvideo,mxf,nistsphere,nut,ogg,w64,wav,wv,yuv4mpegpipe"
 )
+# These know the order in which frames are stored, but not when each is shown.
+UNTIMED = ("avi", "h264", "hevc")
 MOST_PIXELS = 70_000_000
-# In seconds. A clock that goes back further than this has restarted, as in files joined end to end.
+# In seconds. A clock that goes back further than this has restarted.
 RESTART = 1.0
 LONGEST_GAP = 3600.0
-# Decoders need this many seconds to settle after a seek, and some formats seek only roughly.
+# Decoders need this many seconds to settle after a seek.
 RUN_UP = 2.0
 
 
@@ -45,6 +49,7 @@ class Reader:
         self.container, self.stream, self.start = container, stream, start
         self.origin = (container.start_time or 0) / av.time_base
         self.tick = float(stream.time_base or 0)
+        self.timed = container.format.name not in UNTIMED
         self.end = start  # of the last packet
         self.decoded = 0
         self.faults: list[float] = []  # when packets failed to decode
@@ -56,21 +61,13 @@ class Reader:
     def packets(self) -> Iterator[av.Packet]:
         for other in self.container.streams:
             other.discard = Discard.default if other.index == self.stream.index else Discard.all
-        shift, expected = 0, None
+        restarts = self.container.format.flags & Flags.ts_discont.value
         try:
-            for packet in self.demux():
-                if not packet.size:
-                    continue
-                stamp = packet.pts if packet.dts is None else packet.dts
+            self.seek()
+            for packet in self.joined(self.demux()) if restarts else self.demux():
+                stamp = packet.pts if self.timed and packet.pts is not None else packet.dts
                 if stamp is not None:
-                    if expected is not None and (expected - stamp - shift) * self.tick > RESTART:
-                        shift = expected - stamp
-                    if shift:
-                        packet.pts, packet.dts = (packet.pts or stamp) + shift, stamp + shift
-                    expected = stamp + shift + (packet.duration or 0)
-                    end = self.seconds(
-                        expected if packet.pts is None else packet.pts + (packet.duration or 0)
-                    )
+                    end = self.seconds(stamp + (packet.duration or 0))
                     if end - self.end > LONGEST_GAP:
                         self.broke = True
                         return
@@ -80,17 +77,44 @@ class Reader:
         except (av.FFmpegError, IndexError):  # PyAV cannot index a stream that appears midway.
             self.broke = True
 
+    def joined(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Carry the clock on where it restarts, as it does in broadcasts and in files joined end to end."""
+        shift, expected = 0, None
+        for packet in packets:
+            if packet.dts is not None:
+                if expected is not None and (expected - packet.dts - shift) * self.tick > RESTART:
+                    shift = expected - packet.dts
+                packet.dts += shift
+                packet.pts = None if packet.pts is None else packet.pts + shift
+                expected = packet.dts + (packet.duration or 0)
+            yield packet
+
+    def seek(self) -> None:
+        """Go to before a key frame that precedes the start. Some formats seek with no regard to them."""
+        run_up = RUN_UP
+        if self.start <= run_up:
+            return
+        while run_up < self.start:
+            self.go_to(self.start - run_up)
+            early = takewhile(lambda packet: self.seconds(packet.pts or 0) <= self.start, self.demux())
+            if any(packet.is_keyframe for packet in early):
+                break
+            run_up *= 4
+        self.go_to(self.start - run_up)
+
+    def go_to(self, time: float) -> None:
+        with pulse:
+            self.container.seek(int(max(0, self.origin + time) / self.tick), stream=self.stream)
+
     def demux(self) -> Iterator[av.Packet]:
-        if self.start > RUN_UP:
-            with pulse:
-                self.container.seek(int((self.origin + self.start - RUN_UP) / self.tick), stream=self.stream)
         packets = self.container.demux(self.stream)
         while True:
             with pulse:
                 packet = next(packets, None)
             if packet is None:
                 return
-            yield packet
+            if packet.size:
+                yield packet
 
     def decode(self, packet: av.Packet | None) -> list[Any]:
         try:

@@ -13,12 +13,13 @@ from mien.windows import Span
 # In seconds. Stated lengths include encoders' padding and a last frame of unknown duration.
 SLACK = 0.25
 # FFmpeg works the length of these out from the file's size or last packet, so it proves nothing.
-UNSTATED_LENGTH = ("aac", "ac3", "amr", "eac3", "gif", "h264", "hevc", "mpeg", "mpegts", "mpegvideo", "ogg")
+UNSTATED_LENGTH = ("aac", "ac3", "amr", "eac3", "gif", "h264", "hevc", "mpeg", "mpegvideo", "ogg")
 # Tags in or after a sound file fail to decode, with no sound lost.
 HARMLESS_FAULTS = {"audio": 2, "video": 0}
 # Programs that cannot go back to write a RIFF file's size leave one near the largest possible.
 UNKNOWN_SIZES = (range(0x7FFF0000, 0x80010000), range(0xFFFF0000, 0x100000000))
 LARGEST_OGG_PAGE = 65307
+TRANSPORT_PACKETS = (188, 192, 204)
 
 
 def describe_damage(path: Path, reader: Reader, span: Span) -> str | None:
@@ -41,6 +42,8 @@ def is_cut_off(path: Path, reader: Reader) -> bool:
         return riff_is_short(path)
     if reader.broke or (name == "avi" and riff_is_short(path)) or (name == "ogg" and ogg_is_short(path)):
         return True
+    if name == "mpegts":
+        return all(path.stat().st_size % size for size in TRANSPORT_PACKETS)
     # An MP3 states its length only in the header that also gives its start.
     if name in UNSTATED_LENGTH or (name == "mp3" and not reader.origin):
         return False

@@ -24,8 +24,6 @@ REORDERING = 16
 # In seconds. A picture that stands for longer is a gap in the video, and shows nobody's expression.
 LONGEST_HOLD = 2.0
 PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
-# These formats know the order in which frames are stored, but not when each is shown.
-UNTIMED = ("avi", "h264", "hevc")
 
 colour = cache(Colour)
 
@@ -43,10 +41,9 @@ def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool
         packet, slot = waiting.popleft()
         return packet, slot is None or earliest.get(slot, packet.pts) == packet.pts
 
-    timed = reader.container.format.name not in UNTIMED
     for packet in reader.packets():
         slot = None
-        if timed and packet.pts is not None:
+        if reader.timed and packet.pts is not None:
             slot = slot_of(reader.seconds(packet.pts), fps)
             earliest[slot] = min(packet.pts, earliest.get(slot, packet.pts))
             if len(earliest) > 4 * REORDERING:
@@ -73,13 +70,12 @@ def timed_pictures(reader: Reader, fps: float, threads: int) -> Iterator[tuple[f
                 yield from reader.decode(packet)
         yield from reader.decode(None)
 
-    timed = reader.container.format.name not in UNTIMED
     step = 1 / float(stream.guessed_rate or 25)
     time, lag = -step, None
     for picture in pictures():
-        stamp = picture.pts if timed else picture.dts
+        stamp = picture.pts if reader.timed else picture.dts
         if lag is None:  # Without times of showing, the decoder's delay would make every frame late.
-            lag = 0 if timed else decoder.reorder_depth * step
+            lag = 0 if reader.timed else decoder.reorder_depth * step
         time = time + step if stamp is None else reader.seconds(stamp) - lag
         reader.end = max(reader.end, time + step) if stamp is None else reader.end
         yield time, picture
