@@ -39,6 +39,7 @@ class Input:
     window: float | None = None
     hop: float | None = None
     ragged: bool = False
+    separate: str = ""  # the model that parts the voice from other sound, if any
 
 
 @dataclass(frozen=True)

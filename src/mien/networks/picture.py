@@ -29,6 +29,11 @@ class PictureNetwork(nn.Module):
         else:
             config.drop_path_rate = dropout
         self.backbone = AutoModel.from_pretrained(backbone, config=config, dtype=torch.float32)
+        if self.convolutional:
+            # Three equal channels give what one gives through the summed filters, at a third of the cost.
+            first = self.backbone.embedder.embedder.convolution
+            first.weight = nn.Parameter(first.weight.data.sum(1, keepdim=True))
+            first.in_channels = self.backbone.embedder.num_channels = 1
         self.backbone.to(memory_format=torch.channels_last)
         pooled = config.hidden_sizes[-1] if self.convolutional else 2 * config.hidden_size
         self.project = (
@@ -43,6 +48,8 @@ class PictureNetwork(nn.Module):
         pictures = pictures - pictures.mean((2, 3), keepdim=True)
         pictures = pictures / ((pictures**2).mean((2, 3), keepdim=True) + 25).sqrt()
         pictures = functional.interpolate(pictures, (self.size, self.size), mode="bilinear")
-        states = self.backbone(pictures.expand(-1, 3, -1, -1)).last_hidden_state
+        states = self.backbone(
+            pictures if self.convolutional else pictures.expand(-1, 3, -1, -1)
+        ).last_hidden_state
         pooled = states.mean((2, 3)) if self.convolutional else torch.cat([states[:, 0], states.mean(1)], -1)
         return self.heads(self.dropout(self.project(pooled)))

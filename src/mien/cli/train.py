@@ -1,0 +1,63 @@
+"""`mien train` and `mien recipes`."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.errors import needs_extra
+
+
+def register(app: typer.Typer) -> None:
+    app.command(context_settings={"allow_extra_args": True})(train)
+    app.command()(recipes)
+
+
+def train(
+    context: typer.Context,
+    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
+    corpus: Annotated[list[Path], typer.Option(help="One or more manifests.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The run's folder. Run again to resume.")],
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")
+    ] = None,
+) -> None:
+    """Train a model from a recipe and corpora."""
+    show_progress()
+    with needs_extra("train"):
+        from mien.training.recipe import read_recipe
+
+        written = read_recipe(recipe, changes or [])
+        from mien.training import run
+
+        run.train(written, run.read_corpora([*corpus, *map(Path, context.args)]), out, device, jobs)
+    typer.echo(
+        f"The model is in {out}. Score it with `mien evaluate`, or use it with `mien analyze --model`."
+    )
+
+
+def recipes() -> None:
+    """List the built-in recipes."""
+    with needs_extra("train"):
+        from mien.training.recipe import built_in_recipes, read_recipe
+
+    names = built_in_recipes()
+    for name in names:
+        typer.echo(f"{name:<{max(map(len, names))}}  {read_recipe(name).summary}")
+
+
+def show_progress() -> None:
+    # Backbones are cut short on purpose, which transformers would report at length.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("mien")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)

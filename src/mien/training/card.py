@@ -1,0 +1,72 @@
+"""A model's card: what it reads, what it learnt from, and what it may be used for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from mien.models.description import Description
+from mien.storage import replacing
+from mien.training.recipe import Recipe
+from mien.training.stages import Trained
+
+FILE = "CARD.md"
+SPLITS = ("train", "dev", "test")
+USE = (
+    "It reads what people express, not what they feel. Do not use it to decide anything about a person. "
+    "The EU AI Act bans emotion recognition at work and in education."
+)
+
+
+def write_card(
+    description: Description, recipe: Recipe, trained: Mapping[str, Trained], folder: Path
+) -> None:
+    training = description.training
+    tasks = (
+        [
+            name,
+            task.kind,
+            ", ".join(task.labels),
+            task.threshold if task.kind in ("multilabel", "binary") else "",
+        ]
+        for name, task in description.tasks.items()
+    )
+    stages = (
+        [
+            name,
+            ", ".join(stage.shapes),
+            stage.recipe["network"],
+            stage.recipe["settings"].get("backbone", ""),
+            f"{stage.recipe['fit_on']} of {', '.join(stage.samples)}",
+            f"{100 * stage.dev:.1f}",
+        ]
+        for name, stage in trained.items()
+    )
+    corpora = (
+        [name, *(counts.get(split, 0) for split in SPLITS)] for name, counts in training["corpora"].items()
+    )
+    parts = [
+        f"# The {description.name} model",
+        recipe.summary,
+        "## Use and limits",
+        USE,
+        recipe.limits.strip(),
+        f"Licence of the weights: {description.licence}.",
+        "## What it answers",
+        _table(["Task", "Kind", "Labels", "Threshold"], tasks),
+        "## Stages",
+        f"The first stages are those of the {training['base']} model, unchanged." if training["base"] else "",
+        "Dev scores guided training, so they lean high. `mien evaluate` scores people that the model has not met.",
+        _table(["Stage", "Inputs", "Network", "Backbone", "Fitted on", "Dev score"], stages),
+        "## Data",
+        _table(["Corpus", *(f"{split.title()} rows" for split in SPLITS)], corpora),
+        f"`model.json` lists each split's speakers. Seed: {training['seed']}.",
+        "\n".join(f"- {caveat}" for caveat in training["caveats"]),
+    ]
+    with replacing(folder / FILE) as draft:
+        draft.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines
+    )

@@ -1,0 +1,130 @@
+"""Score a stage's answers on dev, corpus by corpus. Higher is always better."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mien import metrics
+from mien.errors import MienError
+from mien.models.decisions import activate, decide
+from mien.models.description import Task
+from mien.tracks import Array
+from mien.training.lesson import Lesson
+from mien.training.targets import Targets
+
+USUAL = {
+    "classes": "uar",
+    "multilabel": "mwa",
+    "binary": "auc",
+    "intensities": "pearson",
+    "continuous": "ccc",
+    "value": "pearson",
+    "identity": "verification",
+}
+OF_NAMES: dict[str, Callable[..., Any]] = {
+    "uar": metrics.uar,
+    "accuracy": metrics.accuracy,
+    "weighted_f1": metrics.weighted_f1,
+}
+OF_PRESENCE: dict[str, Callable[..., Any]] = {
+    "mwa": metrics.mwa,
+    "mwf1": metrics.mwf1,
+    "macro_f1": metrics.macro_f1,
+}
+OF_VALUES: dict[str, Callable[..., Any]] = {"pearson": metrics.pearson, "ccc": metrics.ccc}
+# Stands in while a stage trains, for a threshold that is chosen on dev at the end.
+PROVISIONAL_THRESHOLD = 0.3
+TRIALS = 600
+
+
+def task_of(targets: Targets) -> Task:
+    kind, threshold = targets.recipe.kind, targets.recipe.threshold
+    return Task(
+        "classes" if kind == "identity" else kind,
+        targets.labels,
+        PROVISIONAL_THRESHOLD if threshold == "dev" else threshold,
+    )
+
+
+def score(metric: str, task: Task, probabilities: Array, values: Array, names: Array) -> float:
+    """Score rows' probabilities against their target values, or against their one label's name."""
+    if metric in OF_NAMES or (metric == "macro_f1" and task.kind == "classes"):
+        named = names != ""
+        measure = (OF_NAMES | OF_PRESENCE)[metric]
+        return float(measure(names[named], decide(task, probabilities[named])[0])) if named.any() else np.nan
+    if metric in OF_PRESENCE:
+        return float(OF_PRESENCE[metric](values, probabilities >= task.threshold))
+    if metric in OF_VALUES:
+        return float(OF_VALUES[metric](values, probabilities))
+    if metric == "auc":
+        return float(metrics.auc(values[:, 0] > 0, probabilities[:, 0]))
+    raise MienError(
+        f"There is no metric '{metric}'. Use one of: auc, {', '.join(OF_NAMES | OF_PRESENCE | OF_VALUES)}."
+    )
+
+
+class DevScorer:
+    """Gives `dev`, the mean over the corpora trained on, and each corpus's own score, trained on or not."""
+
+    def __init__(self, lesson: Lesson, task: str = "") -> None:
+        first = next(iter(lesson.targets))
+        self.name, self.lesson = task or first, lesson
+        self.targets = lesson.targets[self.name]
+        self.metric = (self.name == first and lesson.recipe.metric) or USUAL[self.targets.recipe.kind]
+        self.task = task_of(self.targets)
+        self.rows, self.row_of = np.unique([sample.row for sample in lesson.dev], return_inverse=True)
+        known = self.targets.known[self.rows]
+        corpora = lesson.corpora[self.rows]
+        self.groups = {corpus: known & (corpora == corpus) for corpus in sorted(set(corpora[known]))}
+        self.trained_on = set(lesson.corpora[[sample.row for sample in lesson.train]])
+
+    def __call__(self, answers: Sequence[Array] | Array) -> dict[str, float]:
+        """`answers` holds each dev sample's logits, or its features if the task is identity."""
+        if self.targets.recipe.kind == "identity":
+            return {"dev": self._verification(np.array(answers))}
+        scores = self._curves(answers) if self.task.kind == "continuous" else self._clips(np.asarray(answers))
+        scores = {corpus: value for corpus, value in scores.items() if not np.isnan(value)}
+        counted = [value for corpus, value in scores.items() if corpus in self.trained_on] or list(
+            scores.values()
+        )
+        return {"dev": float(np.mean(counted or [0]))} | {
+            f"dev:{corpus}": value for corpus, value in scores.items()
+        }
+
+    def _clips(self, logits: Array) -> dict[str, float]:
+        sums = np.zeros((len(self.rows), logits.shape[1]))
+        np.add.at(sums, self.row_of, activate(self.task, logits))
+        means = sums / np.bincount(self.row_of)[:, None]
+        values, names = self.targets.values[self.rows], self.targets.names[self.rows]
+        return {
+            corpus: score(self.metric, self.task, means[rows], values[rows], names[rows])
+            for corpus, rows in self.groups.items()
+        }
+
+    def _curves(self, answers: Sequence[Array] | Array) -> dict[str, float]:
+        """Join all of a corpus's sequences before scoring, as MuSe 2022 does."""
+        scores = {}
+        for corpus, rows in self.groups.items():
+            chosen = np.flatnonzero(rows[self.row_of])
+            truth = [self.lesson.dev[index].curves[self.name] for index in chosen]
+            guessed = [answers[index][: len(curve)] for index, curve in zip(chosen, truth, strict=True)]
+            joined = np.concatenate(guessed), np.concatenate(truth)[:, None]
+            scores[corpus] = score(self.metric, self.task, *joined, np.array([]))
+        return scores
+
+    def _verification(self, features: Array) -> float:
+        """One minus the equal error rate over pairs of samples from different clips of one corpus."""
+        rows = self.rows[self.row_of]
+        _, inverse, counts = np.unique(self.targets.names[rows], return_inverse=True, return_counts=True)
+        recurring = np.flatnonzero(counts[inverse] > 1)
+        chosen = recurring[:: max(1, len(recurring) // TRIALS)]
+        units = features[chosen] / np.linalg.norm(features[chosen], axis=1, keepdims=True)
+        rows, people, corpora = rows[chosen], inverse[chosen], self.lesson.corpora[rows[chosen]]
+        pairs = (rows[:, None] < rows) & (corpora[:, None] == corpora)
+        same = (people[:, None] == people)[pairs]
+        return (
+            1 - metrics.equal_error_rate(same, (units @ units.T)[pairs])
+            if 0 < same.sum() < len(same)
+            else 0.0
+        )

@@ -1,0 +1,197 @@
+"""The training loop of one stage."""
+
+import copy
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from mien.errors import MienError
+from mien.storage import replacing
+from mien.training.dev_scores import DevScorer
+from mien.training.lesson import Lesson
+from mien.training.objective import Objective
+from mien.training.recipe import StageRecipe
+from mien.training.samples import draw
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 60
+WARM_UP = 0.06
+
+
+@dataclass
+class Progress:
+    history: list[dict[str, float]] = field(default_factory=list)  # each epoch's loss and dev scores
+    kept: dict[str, float] = field(default_factory=dict)  # the epoch whose weights are kept
+    stale: int = 0  # epochs since dev improved
+    halvings: int = 0
+
+
+def fit(
+    network: Any,
+    lesson: Lesson,
+    teachers: Sequence[nn.Module],
+    seed: int,
+    checkpoint: Path,
+    accelerator: Accelerator,
+) -> Progress:
+    """Train the network in place. Each epoch is seeded, so a resumed run ends as an unbroken one would."""
+    recipe, device = lesson.recipe, accelerator.device
+    network.to(device)
+    lesson = replace(lesson, noises=None if lesson.noises is None else lesson.noises.to(device))
+    if hasattr(network, "fit"):
+        return _fit_directly(network, lesson, device)
+    optimiser = _optimiser(network, recipe)
+    judged = copy.deepcopy(network).requires_grad_(False) if recipe.average else network
+    parts = {"network": network, "optimiser": optimiser} | ({"average": judged} if recipe.average else {})
+    progress, kept = Progress(), {}
+    if checkpoint.exists():
+        stored = torch.load(checkpoint, map_location=device, weights_only=True)
+        for name, part in parts.items():
+            part.load_state_dict(stored[name])
+        progress, kept = Progress(**stored["progress"]), stored["kept"]
+        log.info("%s: resuming after epoch %d", recipe.name, len(progress.history))
+
+    objective = accelerator.prepare_model(Objective(network, lesson, device))
+    score, saved = DevScorer(lesson), time.monotonic()
+    while len(progress.history) < recipe.epochs and progress.stale < (recipe.patience or math.inf):
+        epoch = len(progress.history)
+        torch.manual_seed(seed * 10_007 + epoch * 101 + accelerator.process_index)
+        order = draw(lesson.weights, len(lesson.train), np.random.default_rng([seed, epoch]))
+        groups = np.array_split(order, max(1, len(order) // recipe.batch))
+        shares = [
+            np.array_split(group, accelerator.num_processes)[accelerator.process_index] for group in groups
+        ]
+        network.train(not recipe.heads_only)
+        total = torch.zeros((), device=device)
+        for step, batch in enumerate(lesson.batches(lesson.train, shares, device)):
+            for group in optimiser.param_groups:
+                group["lr"] = learning_rate(
+                    recipe, group["peak"], epoch + (step + 0.5) / len(groups), progress.halvings
+                )
+            streams = lesson.augmented(batch)
+            with _precision(recipe, device):
+                with torch.no_grad():
+                    taught = [teacher(streams) for teacher in teachers]
+                loss = objective(streams, batch.targets, taught)
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            total += loss.detach() / len(groups)
+            if recipe.average:
+                done = epoch * len(groups) + step
+                _average(judged, network, min(recipe.average, done / (done + 10)))
+        if not total.isfinite():
+            raise MienError(f"Stage {recipe.name} diverged in epoch {epoch + 1}. Lower its rate.")
+
+        if _record(progress, recipe, {"loss": total.item()} | score(_answers(judged, lesson, device))):
+            kept = {key: value.detach().clone() for key, value in judged.state_dict().items()}
+        if accelerator.is_main_process and time.monotonic() - saved > CHECKPOINT_SECONDS:
+            with replacing(checkpoint) as draft:
+                states = {name: part.state_dict() for name, part in parts.items()}
+                torch.save(states | {"progress": asdict(progress), "kept": kept}, draft)
+            saved = time.monotonic()
+    network.load_state_dict(kept)
+    accelerator.free_memory()
+    return progress
+
+
+def learning_rate(recipe: StageRecipe, peak: float, epoch: float, halvings: int) -> float:
+    """Give the rate at a point in training, counted in epochs."""
+    lowest = recipe.lowest_rate * peak / recipe.rate
+    if recipe.schedule == "restarts":
+        return lowest + (peak - lowest) * (1 + math.cos(math.pi * (epoch / recipe.period % 1))) / 2
+    if recipe.schedule == "cosine":
+        done = epoch / recipe.epochs
+        return min(1, done / WARM_UP) * (lowest + (peak - lowest) * (1 + math.cos(math.pi * done)) / 2)
+    return max(lowest, peak / 2**halvings)
+
+
+def _record(progress: Progress, recipe: StageRecipe, figures: dict[str, float]) -> bool:
+    """Note an epoch's figures, and say whether its weights are the ones to keep."""
+    best = max((epoch["dev"] for epoch in progress.history), default=-math.inf)
+    improved = figures["dev"] > best or not progress.history
+    progress.history.append({"epoch": len(progress.history) + 1} | figures)
+    progress.stale = 0 if improved else progress.stale + 1
+    progress.halvings += recipe.schedule == "plateau" and not improved and progress.stale % recipe.period == 0
+    shown = "  ".join(f"{name} {value:.3f}" for name, value in figures.items())
+    log.info("%s: epoch %d  %s", recipe.name, len(progress.history), shown)
+    if keep := improved or recipe.keep == "last":
+        progress.kept = progress.history[-1]
+    return keep
+
+
+def _optimiser(network: nn.Module, recipe: StageRecipe) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        if recipe.heads_only and not name.startswith("heads."):
+            parameter.requires_grad_(False)
+        if parameter.requires_grad:
+            pretrained = name.startswith("backbone.") and recipe.backbone_rate is not None
+            rate = recipe.backbone_rate or 0.0 if pretrained else recipe.rate
+            groups.setdefault((rate, recipe.weight_decay * (parameter.ndim > 1)), []).append(parameter)
+    settings = [
+        {"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(settings, momentum=0.9)
+    return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimiser](settings, fused=True)
+
+
+def _precision(recipe: StageRecipe, device: torch.device) -> torch.autocast:
+    mixed = (
+        torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else recipe.bfloat16
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=mixed)
+
+
+def _average(average: nn.Module, network: nn.Module, decay: float) -> None:
+    old, new = (
+        [tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
+        for module in (average, network)
+    )
+    get_ema_multi_avg_fn(decay)(old, new, 0)
+
+
+@torch.no_grad()
+def _answers(network: nn.Module, lesson: Lesson, device: torch.device) -> list[np.ndarray]:
+    """Give the output that scoring needs for each dev sample."""
+    network.eval()
+    task, targets = next(iter(lesson.targets.items()))
+    key = "features" if targets.recipe.kind == "identity" else task
+    size = 1 if lesson.recipe.unit == "sequence" else 2 * lesson.recipe.batch
+    groups = np.array_split(np.arange(len(lesson.dev)), math.ceil(len(lesson.dev) / size))
+    with _precision(lesson.recipe, device):
+        return [
+            row
+            for batch in lesson.batches(lesson.dev, groups, device)
+            for row in network(batch.streams)[key].float().cpu().numpy()
+        ]
+
+
+def _fit_directly(network: Any, lesson: Lesson, device: torch.device) -> Progress:
+    """Let a network with no gradients choose its own weights on dev."""
+    (batch,) = lesson.batches(lesson.dev, [np.arange(len(lesson.dev))], device)
+
+    scorers = {task: DevScorer(lesson, task) for task in lesson.targets}
+
+    def score(outputs: Any) -> float:
+        return float(
+            np.mean([scorer(outputs[task].cpu().numpy())["dev"] for task, scorer in scorers.items()])
+        )
+
+    with torch.no_grad():
+        network.fit(batch.streams, score)
+        figures = {"epoch": 1, "loss": math.nan, "dev": score(network(batch.streams))}
+    return Progress([figures], figures)

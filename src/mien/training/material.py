@@ -1,0 +1,196 @@
+"""The tracks of each row of the corpora: feature sets, and what trained stages make of them."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from itertools import repeat
+
+import numpy as np
+import pandas as pd
+
+from mien.cores import usable_cores
+from mien.errors import MienError
+from mien.features.cache import TrackCache, content_of, digest, file_digest, request_digest
+from mien.features.catalogue import Request, feature_set
+from mien.features.extraction import extract_tracks
+from mien.models.model import Model
+from mien.tracks import Track
+from mien.windows import Span
+from mien.workers import Pool
+
+log = logging.getLogger(__name__)
+
+# Rows in one job and one pack of the cache: a killed run loses at most this much on each core.
+PACK = 256
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one feature set reads for one row."""
+
+    path: str
+    start: float | None
+    end: float | None
+    text: str
+    face_crop: bool
+
+    def key(self) -> str:
+        return digest([content_of(self.path), self.start, self.end, self.text, self.face_crop])
+
+
+# The feature sets by name, and for each source the key of each set that it lacks.
+Pack = tuple[Mapping[str, Request], Sequence[tuple[Source, dict[str, str]]]]
+
+
+class Material:
+    """Gives tracks by name and row, extracting or computing only what the cache lacks."""
+
+    def __init__(self, table: pd.DataFrame, requests: Mapping[str, Request], jobs: int | None = None) -> None:
+        self.table, self.requests, self.jobs = table, requests, jobs or usable_cores()
+        self.rows = table.to_dict("records")
+        self.cache = cache(TrackCache)
+        self.key = cache(self._key)
+        self.unreadable: dict[str, str] = {}
+
+    def tracks(self, names: Sequence[str], rows: Sequence[int], model: Model) -> list[dict[str, Track]]:
+        """Give each row's tracks. `model` holds the stages trained so far."""
+        self._extract([name for name in names if name in self.requests], rows, model)
+        for stage in dict.fromkeys(name.split(".")[0] for name in names if name not in self.requests):
+            self._compute(stage, [name for name in names if name.split(".")[0] == stage], rows, model)
+        found: list[dict[str, Track]] = [{} for _ in rows]
+        for name in names:
+            cached = self.cache(self.settings(name, model)).tracks
+            for tracks, key in zip(found, self.keys(name, rows, model), strict=True):
+                if track := cached.get(key):
+                    tracks[name] = track
+        return found
+
+    def settings(self, name: str, model: Model) -> str:
+        """Name everything but the row that decides a track."""
+        if name in self.requests:
+            return request_digest(self.requests[name])
+        stage = model.stages[name.split(".")[0]]
+        earlier = [self.settings(given, model) for given in stage.inputs]
+        cut = [stage.unit, stage.aligned, model.description.window, model.description.hop]
+        return digest([name.partition(".")[2], file_digest(model.graphs[stage.name].path), earlier, cut])
+
+    def keys(self, name: str, rows: Sequence[int], model: Model) -> list[str]:
+        inputs = [name] if name in self.requests else model.description.inputs_of([name])
+        return ["".join(self.key(given, row) for given in inputs) for row in rows]
+
+    def span(self, row: int, tracks: Mapping[str, Track]) -> Span:
+        start, end = self.rows[row]["start"], self.rows[row]["end"]
+        last = max(float(track.ends.max()) for track in tracks.values())
+        return Span(0.0 if np.isnan(start) else start, last if np.isnan(end) else end)
+
+    def _key(self, name: str, row: int) -> str:
+        source = self._source(name, row)
+        return source.key() if source else ""
+
+    def _source(self, name: str, row: int) -> Source | None:
+        cells, kind = self.rows[row], feature_set(self.requests[name].set)
+        columns = (
+            [f"features_{name}", *(["signals"] if kind.signal == "body" else [])]
+            if kind.reads == "file"
+            else []
+        )
+        files = [cells[column] for column in columns if isinstance(cells.get(column), str)]
+        path = next(filter(None, files), "") if files else cells["path"]
+        worded = kind.reads in ("text", "cues")
+        heard_in_photo = kind.signal == "voice" and kind.reads != "file" and cells["media"] == "photo"
+        seen_in_sound = kind.reads == "faces" and cells["media"] == "audio"
+        if heard_in_photo or seen_in_sound or not (cells["text"] if worded else path):
+            return None
+        start, end = (None if np.isnan(cells[edge]) else cells[edge] for edge in ("start", "end"))
+        return Source(path, start, end, cells["text"] if worded else "", bool(cells["face_crop"]))
+
+    def _extract(self, names: Sequence[str], rows: Sequence[int], model: Model) -> None:
+        caches = {name: self.cache(self.settings(name, model)) for name in names}
+        lacking: dict[Source, dict[str, str]] = {}
+        for name in names:
+            caches[name].refresh()
+            for row in rows:
+                key = self.key(name, row)
+                if key and key not in caches[name].tracks and (source := self._source(name, row)):
+                    lacking.setdefault(source, {})[name] = key
+        work = [(source, keys) for source, keys in lacking.items() if source.path not in self.unreadable]
+        if not work:
+            return
+        log.info("Extracting %s from %d clips", ", ".join(names), len(work))
+        size = min(PACK, -(-len(work) // self.jobs))
+        packs = [(self.requests, work[first : first + size]) for first in range(0, len(work), size)]
+        for unreadable in self._spread(packs):
+            self.unreadable |= unreadable
+            for cause in unreadable.values():
+                log.warning("Left out: %s", cause)
+        if all(source.path in self.unreadable for source, _ in work) and not any(
+            c.tracks for c in caches.values()
+        ):
+            raise MienError(f"No clip could be read. {self.unreadable[work[0][0].path]}")
+        for cached in caches.values():
+            cached.refresh()
+
+    def _spread(self, packs: Sequence[Pack]) -> Iterator[dict[str, str]]:
+        if self.jobs == 1:
+            yield from map(_extract_pack, packs)
+            return
+        with Pool(self.jobs, items=len(packs)) as pool:
+            for outcome in pool.each(_extract_pack, packs):
+                if outcome.error:
+                    raise MienError(
+                        f"Extraction stopped: {outcome.error}. `mien corpus check` names broken files."
+                    )
+                yield outcome.value
+
+    def _compute(self, name: str, wanted: Sequence[str], rows: Sequence[int], model: Model) -> None:
+        stage = model.stages[name]
+        caches = {track: self.cache(self.settings(track, model)) for track in wanted}
+        for cached in caches.values():
+            cached.refresh()
+        lacking = {
+            key: row
+            for key, row in zip(self.keys(name, rows, model), rows, strict=True)
+            if key and any(key not in cached.tracks for cached in caches.values())
+        }
+        given = self.tracks(stage.inputs, list(lacking.values()), model)
+        work = [
+            (key, row, tracks) for (key, row), tracks in zip(lacking.items(), given, strict=True) if tracks
+        ]
+        if not work:
+            return
+        log.info("Running %s on %d clips", name, len(work))
+        with ThreadPoolExecutor(self.jobs) as pool:
+            for first in range(0, len(work), 8 * PACK):
+                keys, pack_rows, inputs = zip(*work[first : first + 8 * PACK], strict=True)
+                spans = [[self.span(row, tracks)] for row, tracks in zip(pack_rows, inputs, strict=True)]
+                results = list(pool.map(model.run, repeat(stage), inputs, spans))
+                for track in {*wanted, *(track for result in results for track in result)}:
+                    made = {key: result.get(track) for key, result in zip(keys, results, strict=True)}
+                    self.cache(self.settings(track, model)).add(made)
+
+
+def _extract_pack(job: Pack) -> dict[str, str]:
+    """Cache the tracks of the person most seen or heard in each source. Returns why files were unreadable."""
+    requests, work = job
+    made: dict[str, dict[str, Track | None]] = {}
+    unreadable = {}
+    for source, keys in work:
+        cut = source.start is not None or source.end is not None
+        try:
+            tracks = extract_tracks(
+                source.path or None,
+                {name: requests[name] for name in keys},
+                span=Span(source.start or 0.0, np.inf if source.end is None else source.end) if cut else None,
+                text=source.text,
+                face_crops=source.face_crop,
+            )
+        except MienError as error:
+            unreadable[source.path] = str(error)
+            continue
+        for name, key in keys.items():
+            made.setdefault(name, {})[key] = next(iter(tracks[name]), None)
+    for name, tracks_by_key in made.items():
+        TrackCache(request_digest(requests[name])).add(tracks_by_key)
+    return unreadable

@@ -1,0 +1,150 @@
+"""Gather a stage's lesson from the corpora."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from mien.errors import MienError
+from mien.features.cache import digest
+from mien.models.description import Stage
+from mien.models.model import Model
+from mien.tracks import Array
+from mien.training.lesson import Lesson
+from mien.training.material import Material
+from mien.training.recipe import StageRecipe
+from mien.training.samples import Sample, chunks, cut, draw_weights, pair, signals_in, with_curves
+from mien.training.targets import Targets
+
+MOST_NOISES = 2000
+
+
+class NothingToLearnError(MienError):
+    """No row has both a stage's inputs and its labels."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    train: Array
+    dev: Array  # of every corpus, so that those left out of training are watched too
+    noise: Array
+
+
+def stage_of(recipe: StageRecipe, targets: Mapping[str, Targets]) -> Stage:
+    answered = tuple(task for task in recipe.tasks if targets[task].recipe.kind != "identity")
+    return Stage(
+        recipe.name, tuple(recipe.inputs), recipe.unit, answered, recipe.aligned or recipe.unit == "sequence"
+    )
+
+
+def choose_rows(recipe: StageRecipe, material: Material, targets: Mapping[str, Targets]) -> Rows:
+    table = material.table
+    labelled = np.any([targets[task].known for task in recipe.tasks], axis=0)
+    wanted = table["corpus"].isin(recipe.corpora) if recipe.corpora else True
+    unlabelled = (table[["speaker", "emotion", "sentiment", "text"]] == "").all(axis=1) & (
+        table["media"] == "audio"
+    )
+    return Rows(
+        np.flatnonzero(labelled & wanted & (table["split"] == recipe.fit_on)),
+        np.flatnonzero(labelled & (table["split"] == "dev")),
+        np.flatnonzero(unlabelled & ~labelled & (table["split"] == "train") & bool(recipe.noise)),
+    )
+
+
+def lesson_digest(
+    recipe: StageRecipe, material: Material, targets: Mapping[str, Targets], model: Model
+) -> str:
+    """Name everything that a stage learns from, without extracting any of it."""
+    rows = choose_rows(recipe, material, targets)
+    used = np.concatenate([rows.train, rows.dev])
+    tracks = [
+        (material.settings(name, model), material.keys(name, used.tolist(), model)) for name in recipe.inputs
+    ]
+    labels = [targets[task].digest(used) for task in recipe.tasks]
+    noises = material.keys(recipe.noise, rows.noise.tolist(), model) if recipe.noise else []
+    return digest([recipe.model_dump(exclude_defaults=True), len(rows.train), tracks, labels, noises])
+
+
+def prepare(
+    recipe: StageRecipe, material: Material, targets: Mapping[str, Targets], model: Model, seed: int
+) -> Lesson:
+    rows = choose_rows(recipe, material, targets)
+    corpora = material.table["corpus"].to_numpy(object)
+    tasks = {
+        task: targets[task].without(np.isin(corpora + f"/{task}", recipe.ignore)) for task in recipe.tasks
+    }
+    names = tasks[recipe.tasks[0]].names
+    train, dev = (_samples(recipe, part, material, tasks, model) for part in (rows.train, rows.dev))
+    for split, samples in ((recipe.fit_on, train), ("dev", dev)):
+        if not samples:
+            raise NothingToLearnError(
+                f"Stage {recipe.name} has nothing to learn from: no {split} row has both "
+                f"{' or '.join(recipe.inputs)} and a label for {' or '.join(recipe.tasks)}. "
+                "`mien corpus check` shows what the manifests hold."
+            )
+    shapes = {}
+    for index, name in enumerate(recipe.inputs):
+        found = {track.values.shape[1:] for sample in train if (track := sample.inputs[index])}
+        if len(found) > 1:
+            raise MienError(
+                f"The input {name} has steps of different widths, {sorted(found)}. Give every row the same."
+            )
+        if found:
+            shapes[name] = found.pop()
+        elif not recipe.optional:
+            raise MienError(
+                f"No training row has {name}, which stage {recipe.name} needs. Drop it from the inputs."
+            )
+    if len(shapes) < len(recipe.inputs):
+        return prepare(recipe.model_copy(update={"inputs": list(shapes)}), material, targets, model, seed)
+
+    if recipe.unit == "sequence":
+        train = [part for sample in train for part in chunks(sample, recipe.chunk, recipe.chunk_hop)]
+    trained = [sample.row for sample in train]
+    weights = draw_weights(recipe, corpora[trained], names[trained])
+    if recipe.pairs:
+        signals = [model.description.signals_of(name)[0] for name in recipe.inputs]
+        real = [sample for sample in train if len(signals_in(sample, signals)) > 1]
+        train = real + pair(train, signals, names[trained], weights, recipe, seed)
+        weights = np.full(len(train), 1 / len(train))
+        dev = [sample for sample in dev if len(signals_in(sample, signals)) > 1] or dev
+    source = model.description.inputs.get(recipe.inputs[0])
+    ragged = recipe.unit == "step" and bool(source and source.ragged)
+    return Lesson(
+        recipe,
+        shapes,
+        ragged,
+        tasks,
+        corpora,
+        train,
+        weights,
+        dev,
+        _noises(recipe, rows.noise, material, model),
+    )
+
+
+def _samples(
+    recipe: StageRecipe, rows: Array, material: Material, tasks: Mapping[str, Targets], model: Model
+) -> list[Sample]:
+    stage = stage_of(recipe, tasks)
+    samples = [
+        sample
+        for row, tracks in zip(
+            rows.tolist(), material.tracks(recipe.inputs, rows.tolist(), model), strict=True
+        )
+        if tracks
+        for sample in cut(stage, model.description, row, tracks, material.span(row, tracks))
+    ]
+    curves = {name: task.names for name, task in tasks.items() if task.recipe.kind == "continuous"}
+    if not curves:
+        return samples
+    return [
+        with_curves(sample, {name: files[sample.row] for name, files in curves.items()}) for sample in samples
+    ]
+
+
+def _noises(recipe: StageRecipe, rows: Array, material: Material, model: Model) -> torch.Tensor | None:
+    found = material.tracks([recipe.noise], rows[:MOST_NOISES].tolist(), model) if len(rows) else []
+    sounds = [tracks[recipe.noise].values for tracks in found if tracks]
+    return torch.from_numpy(np.concatenate(sounds)[:MOST_NOISES]) if sounds else None

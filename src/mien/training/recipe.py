@@ -1,0 +1,219 @@
+"""A recipe: the tasks, features and stages of a model, read from TOML."""
+
+import difflib
+import itertools
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from mien.errors import MienError
+from mien.models.description import Kind, Unit
+from mien.windows import HOP, WINDOW
+
+BUILT_IN = Path(__file__).parents[1] / "recipes"
+NAME = r"^[\w-]+(@[\w-]+)?$"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            raise ValueError(
+                f"there is no key '{key}'. Did you mean '{nearest(key, list(cls.model_fields))}'?"
+            )
+        return given
+
+
+class TaskRecipe(Section):
+    kind: Kind | Literal["identity"]
+    labels: list[str] = []  # if empty, those in the corpora
+    column: str = ""  # of the manifest; the task's name if empty
+    corpora: list[str] = []  # whose labels count; all if empty
+    merge: dict[str, str] = {}  # label -> the label that it counts as
+    exclusive: bool = False  # a row's one label rules out even labels that its corpus never uses
+    from_emotion: bool = False  # sentiment that is unknown follows the emotion
+    threshold: float | Literal["dev"] = 0.5
+    weight: float = 1.0  # in the loss
+
+
+class FeatureRecipe(Section):
+    set: str
+    options: dict[str, Any] = {}
+    window: float | None = None
+    hop: float | None = None
+    separate: str = ""
+    carry: list[str] = []  # options that name a file, or HUB_NAME:FILE, to copy into the model
+
+
+class SplitRecipe(Section):
+    dev: float = 0.15
+    test: float = 0.15
+    dev_speakers: list[str] = []
+    test_speakers: list[str] = []
+
+
+class StageRecipe(Section):
+    name: str = Field(pattern=NAME)
+    inputs: list[str]
+    network: str
+    tasks: list[str]
+    settings: dict[str, Any] = {}  # the network's
+    unit: Unit = "window"
+    aligned: bool = False
+    corpora: list[str] = []  # to train on; all if empty
+    ignore: list[str] = []  # "CORPUS/TASK": labels that this stage does not learn
+    fit_on: Literal["train", "dev"] = "train"  # dev suits a few weights over earlier stages' outputs
+    start_from: str = ""  # an earlier stage with the same network, or RUN/STAGE of another run
+    optional: bool = False  # leave out the inputs that the corpora lack, and the stage if they lack all
+    heads_only: bool = False
+    teachers: list[str] = []  # earlier stages on the same inputs, whose answers are blended into the targets
+    distil: float = 0.5
+    votes: float = 0.0  # share of the targets taken from raters' votes
+    smoothing: float = 0.0
+    augment: Literal["", "voice", "face"] = ""
+    strength: float = 1.0
+    noise: str = ""  # the feature set, in unlabelled rows, that voice augmentation mixes in
+    pairs: int = 0  # extra samples that join different clips' signals by label
+    bland: dict[str, float] = {}  # signal -> how often a pair takes it from a neutral clip
+    balance: float = 0.0  # 0 draws classes as they come, 1 equally often
+    shares: dict[str, float] = {}  # "CORPUS", "/LABEL" or "CORPUS/LABEL" -> how much more often it is drawn
+    class_weights: float = 0.0  # alpha of the logarithmic weights
+    focal: float = 0.0  # gamma
+    chunk: int = 200  # steps of a sequence in one training sample
+    chunk_hop: int = 100
+    epochs: int = Field(30, ge=1)
+    batch: int = Field(32, ge=1)
+    optimiser: Literal["adam", "adamw", "sgd"] = "adamw"
+    rate: float = 1e-3
+    backbone_rate: float | None = None
+    lowest_rate: float = 0.0
+    weight_decay: float = 0.0
+    schedule: Literal["constant", "cosine", "restarts", "plateau"] = "constant"
+    period: int = 10  # epochs between restarts, or without gain before the rate halves
+    patience: int | None = None  # epochs without gain before stopping
+    metric: str = ""  # what dev scores the first task by; its kind's usual one if empty
+    keep: Literal["best", "last"] = "best"
+    average: float = 0.0  # decay of the moving average of the weights
+    bfloat16: bool = False  # on a CPU too
+    int8: bool = False
+
+
+class Recipe(Section):
+    name: str
+    summary: str = ""
+    licence: str = "Set by the corpora and backbones that it was trained from"
+    limits: str = ""  # for the model's card
+    base: str = ""  # a model whose stages are taken as they are
+    seed: int = 0
+    window: float = WINDOW
+    hop: float = HOP
+    split: SplitRecipe = SplitRecipe()
+    tasks: dict[str, TaskRecipe]
+    features: dict[str, FeatureRecipe] = {}
+    stages: list[list[StageRecipe]] = Field(min_length=1)  # each stage's candidates
+    output: str = ""  # the last stage if empty
+    readings: dict[str, str] = {}  # signal -> stage; if empty, the last to rest on that signal alone
+    extras: list[str] = []  # further stages to keep in the model
+
+
+def nearest(word: str, choices: Sequence[str]) -> str:
+    return next(iter(difflib.get_close_matches(word, choices, n=1, cutoff=0)), "")
+
+
+def built_in_recipes() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def read_recipe(name: str | Path, changes: Sequence[str] = ()) -> Recipe:
+    """Read a built-in recipe or a file. Each change is a line of TOML, such as `stages.voice.epochs = 3`."""
+    written = _read(name)
+    for change in changes:
+        written = _merged(written, _parsed(change, f"--set {change}"))
+    shared = written.pop("every_stage", {})
+    stages = written.get("stages", {})
+    if not isinstance(stages, dict):
+        raise MienError(f"{name}: write each stage as a table, [stages.NAME].")
+    written["stages"] = [
+        candidates(_merged(shared, stage) | {"name": key}) for key, stage in _resolved(stages, name).items()
+    ]
+    try:
+        return Recipe.model_validate(written)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        place = list(error["loc"])
+        if place[:1] == ["stages"] and len(place) > 2:
+            place[1:3] = [written["stages"][place[1]][0]["name"]]
+        where = f" in {'.'.join(map(str, place))}" if place else ""
+        raise MienError(f"{name}{where}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def candidates(stage: dict[str, Any]) -> list[dict[str, Any]]:
+    """Expand each list of values to search into every combination. Lists of lists search a list setting."""
+
+    def listed(value: Any) -> list[Any]:
+        return value if isinstance(value, list) and value else [value]
+
+    def choices(key: str, value: Any) -> list[Any]:
+        if key == "settings" and all(isinstance(table, dict) for table in listed(value)):
+            grids = ({name: listed(given) for name, given in table.items()} for table in listed(value))
+            return [settings for grid in grids for settings in _combinations(grid)]
+        field = StageRecipe.model_fields.get(key)
+        takes_list = field is not None and get_origin(field.annotation) is list
+        return [value] if takes_list and not isinstance(listed(value)[0], list) else listed(value)
+
+    return _combinations({key: choices(key, value) for key, value in stage.items()})
+
+
+def _combinations(choices: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+
+
+def _resolved(stages: dict[str, Any], recipe: str | Path) -> dict[str, Any]:
+    """Fill in stages that are `like` an earlier one, and drop those that say `skip`."""
+    resolved: dict[str, Any] = {}
+    for name, stage in stages.items():
+        like = stage.pop("like", None)
+        if like and like not in resolved:
+            raise MienError(f"{recipe}: stage {name} is like '{like}', which is not an earlier stage.")
+        resolved[name] = _merged(resolved[like] | {"skip": False}, stage) if like else stage
+    return {
+        name: {key: value for key, value in stage.items() if key != "skip"}
+        for name, stage in resolved.items()
+        if not stage.get("skip")
+    }
+
+
+def _read(name: str | Path) -> dict[str, Any]:
+    path = BUILT_IN / f"{name}.toml" if name in built_in_recipes() else Path(name)
+    if not path.is_file():
+        raise MienError(
+            f"There is no recipe or file '{name}'. Did you mean '{nearest(str(name), built_in_recipes())}'? "
+            "`mien recipes` lists them."
+        )
+    written = {"name": path.stem} | _parsed(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    parent = written.pop("extends", None)
+    if parent is None:
+        return written
+    return _merged(_read(parent if parent in built_in_recipes() else path.parent / parent), written)
+
+
+def _parsed(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise MienError(f"{source} is not valid TOML: {error}. Put text in quotes.") from None
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    return under | {
+        key: _merged(under[key], value)
+        if isinstance(value, dict) and isinstance(under.get(key), dict)
+        else value
+        for key, value in over.items()
+    }

@@ -1,0 +1,311 @@
+"""Recipe + corpora -> a run, which is a model."""
+
+import json
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+
+import pandas as pd
+import torch
+from accelerate import Accelerator
+from filelock import FileLock, Timeout
+
+from mien.corpora import splits
+from mien.corpora.manifest import read_manifest
+from mien.errors import MienError
+from mien.features.catalogue import Request, feature_set
+from mien.models.description import FILE, Description, Input, Task, read_description, write_description
+from mien.models.model import Model, model_folder
+from mien.networks.catalogue import network_class
+from mien.storage import replacing
+from mien.tables import write_table
+from mien.training.card import write_card
+from mien.training.dev_scores import USUAL, task_of
+from mien.training.material import Material
+from mien.training.preparation import NothingToLearnError, stage_of
+from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, nearest
+from mien.training.stages import StageTrainer, Trained
+from mien.training.targets import read_targets
+from mien.training.thresholds import tuned
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("mien", "torch", "transformers", "onnxruntime", "numpy")
+
+
+def read_corpora(paths: Sequence[Path]) -> pd.DataFrame:
+    return pd.concat([read_manifest(path) for path in paths], ignore_index=True)
+
+
+def train(
+    recipe: Recipe, corpora: pd.DataFrame, folder: Path, device: str | None = None, jobs: int | None = None
+) -> Description:
+    """Train the recipe's stages in order. Run again, it redoes only what changed or was left unfinished."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to train on the CPU.")
+    accelerator = Accelerator(cpu=device == "cpu" or not torch.cuda.is_available())
+    table = splits.assign_splits(corpora.reset_index(drop=True), seed=0, **recipe.split.model_dump())
+    splits.refuse_leaks(table)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / f".lock-{accelerator.process_index}", timeout=0):
+            return Run(recipe, table, folder, accelerator, jobs).train()
+    except Timeout:
+        raise MienError(
+            f"{folder} is being trained by another process. Wait for it, or use another folder."
+        ) from None
+
+
+class Run:
+    """Holds a model's description as its stages are trained."""
+
+    def __init__(
+        self, recipe: Recipe, table: pd.DataFrame, folder: Path, accelerator: Accelerator, jobs: int | None
+    ) -> None:
+        self.recipe, self.table, self.folder, self.accelerator = recipe, table, folder, accelerator
+        used = {task for candidates in recipe.stages for stage in candidates for task in stage.tasks}
+        self.targets = {
+            name: read_targets(name, task, table) for name, task in recipe.tasks.items() if name in used
+        }
+        self.base = read_description(model_folder(recipe.base)) if recipe.base else None
+        _check_names(recipe, self.base)
+        self.description = self._beginning()
+        model = self.model()
+        requests = {
+            name: Request(given.set, model.options(name), given.window, given.hop, given.separate)
+            for name, given in self.description.inputs.items()
+        }
+        self.material = Material(table, requests, jobs)
+        self.trainer = StageTrainer(folder, self.material, self.targets, recipe.seed, accelerator)
+        self.trained: dict[str, Trained] = {}
+        self.tried: list[Trained] = []
+
+    def model(self) -> Model:
+        return Model(self.folder.absolute(), description=self.description)
+
+    def train(self) -> Description:
+        # Until the new description is written the folder is no model, since its graphs may be mixed.
+        (self.folder / FILE).unlink(missing_ok=True)
+        for candidates in self.recipe.stages:
+            self._train_stage(candidates)
+        self._choose_readings()
+        kept = self.description.leading_to(
+            [self.description.output, *self.description.readings.values(), *self._extras()]
+        )
+        self._export([stage.name for stage in kept])
+        tasks = {name: self._tuned(name) for stage in kept for name in stage.tasks}
+        inputs = self.description.inputs_of(stage.name for stage in kept)
+        self.description = replace(
+            self.description,
+            stages=tuple(kept),
+            tasks={name: tasks[name] for name in self.targets if name in tasks},
+            inputs={name: self.description.inputs[name] for name in inputs},
+            training=self._provenance(),
+        )
+        if self.accelerator.is_main_process:
+            self._write()
+        self.accelerator.wait_for_everyone()
+        return self.description
+
+    def _beginning(self) -> Description:
+        """Describe the inputs, and take over the base model's stages as frozen encoders."""
+        recipe, base = self.recipe, self.base
+        if base:
+            source = model_folder(recipe.base)
+            if source.resolve() == self.folder.resolve():
+                raise MienError(
+                    f"{self.folder} is the model to start from. Write the new one to another folder."
+                )
+            carried = [
+                value
+                for given in base.inputs.values()
+                for value in given.options.values()
+                if str(value).startswith("./")
+            ]
+            for file in (*(f"{stage.name}.onnx" for stage in base.stages), *carried):
+                _copy(source / file, self.folder / file)
+        inputs = {name: self._input(name, feature) for name, feature in recipe.features.items()}
+        return Description(
+            name=recipe.name,
+            licence=base.licence if base else recipe.licence,
+            window=recipe.window,
+            hop=recipe.hop,
+            tasks={name: task_of(targets) for name, targets in self.targets.items()},
+            inputs=(base.inputs if base else {}) | inputs,
+            stages=tuple(replace(stage, tasks=()) for stage in base.stages) if base else (),
+            readings={},
+            output="",
+        )
+
+    def _input(self, name: str, feature: FeatureRecipe) -> Input:
+        options = dict(feature.options)
+        for key in feature.carry:
+            source = _local_file(options[key])
+            options[key] = f"./{name}-{source.name}"
+            _copy(source, self.folder / options[key])
+        kind = feature_set(feature.set)
+        return Input(
+            feature.set,
+            kind.signal,
+            kind.shape,
+            options,
+            feature.window,
+            feature.hop,
+            kind.ragged,
+            feature.separate,
+        )
+
+    def _train_stage(self, candidates: Sequence[StageRecipe]) -> None:
+        name = candidates[0].name
+        known = {*self.description.inputs, *(stage.name for stage in self.description.stages)}
+        narrowed = [
+            stage.model_copy(
+                update={"inputs": [given for given in stage.inputs if given.split(".")[0] in known]}
+            )
+            for stage in candidates
+        ]
+        self._export([given for stage in narrowed for given in stage.inputs])
+        try:
+            if not all(stage.inputs for stage in narrowed):
+                raise NothingToLearnError(
+                    f"Stage {name} has nothing to learn from: all its inputs were left out."
+                )
+            winner, tried = self.trainer.train(narrowed, self.model())
+        except NothingToLearnError:
+            if not candidates[0].optional:
+                raise
+            log.info("%s: left out, since the corpora have nothing for it", name)
+            return
+        self.trained[name] = winner
+        self.tried += tried
+        inputs = {
+            key: replace(given, shape=tuple(winner.shapes.get(key, given.shape)))
+            for key, given in self.description.inputs.items()
+        }
+        stages = (
+            *(stage for stage in self.description.stages if stage.name != name),
+            stage_of(StageRecipe(**winner.recipe), self.targets),
+        )
+        self.description = replace(self.description, inputs=inputs, stages=stages)
+
+    def _export(self, tracks: Sequence[str]) -> None:
+        for stage in self.description.leading_to(tracks):
+            if stage.name in self.trained:
+                self.trainer.export(self.trained[stage.name], self.model())
+
+    def _extras(self) -> list[str]:
+        return [*self.recipe.extras, *(name for name in self.trained if "@" in name)]
+
+    def _choose_readings(self) -> None:
+        """Answer with the last stage, and read each signal alone with the last that rests only on it."""
+        answering = [stage.name for stage in self.description.stages if stage.tasks and "@" not in stage.name]
+        if not answering:
+            raise MienError(
+                "No stage could be trained to answer. `mien corpus check` shows what the manifests hold."
+            )
+        output = self.recipe.output if self.recipe.output in self.trained else answering[-1]
+        signals = {name: self.description.signals_of(name) for name in answering}
+        behind = [stage.name for stage in self.description.leading_to([output]) if stage.name in signals]
+        readings = {signals[name][0]: name for name in behind if len(signals[name]) == 1}
+        readings |= {signal: name for signal, name in self.recipe.readings.items() if name in self.trained}
+        self.description = replace(self.description, output=output, readings=readings)
+
+    def _tuned(self, name: str) -> Task:
+        targets, stage = self.targets[name], StageRecipe(**self.trained[self.description.output].recipe)
+        if targets.recipe.threshold != "dev":
+            return self.description.tasks[name]
+        metric = (stage.tasks[0] == name and stage.metric) or USUAL[targets.recipe.kind]
+        return tuned(name, targets, metric, self.material, self.model())
+
+    def _provenance(self) -> dict[str, object]:
+        speakers = splits.people(self.table)
+        # A base model has met its own people too, and they must not be taken for new ones.
+        met = self.base.training.get("speakers", {}) if self.base else {}
+        for split in ("train", "dev"):
+            speakers[split] = sorted({*speakers[split], *met.get(split, ())})
+        counts = self.table.groupby(["corpus", "split"]).size().unstack(fill_value=0)
+        installed = {name for names in packages_distributions().values() for name in names}
+        return {
+            "corpora": counts.to_dict("index"),
+            "speakers": speakers,
+            "caveats": splits.caveats(self.table),
+            "base": self.base.name if self.base else "",
+            "seed": self.recipe.seed,
+            "versions": {name: version(name) for name in LIBRARIES if name in installed},
+        }
+
+    def _write(self) -> None:
+        history = [{"stage": name} | epoch for name, stage in self.trained.items() for epoch in stage.history]
+        write_table(pd.DataFrame(history), self.folder / "history.csv")
+        write_table(search_table(self.tried), self.folder / "search.csv")
+        with replacing(self.folder / "recipe.json") as draft:
+            draft.write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
+        write_card(self.description, self.recipe, self.trained, self.folder)
+        write_description(self.description, self.folder)
+
+
+def search_table(tried: Sequence[Trained]) -> pd.DataFrame:
+    """List each candidate's dev score, with the settings in which it differs from its rivals."""
+    rows = []
+    for trained in tried:
+        rivals = [other.recipe for other in tried if other.recipe["name"] == trained.recipe["name"]]
+        own = {
+            key: value
+            for key, value in trained.recipe.items()
+            if any(rival[key] != value for rival in rivals)
+        }
+        rows.append(
+            {"stage": trained.recipe["name"], "candidate": json.dumps(own) if own else "", "dev": trained.dev}
+        )
+    return pd.DataFrame(rows)
+
+
+def _check_names(recipe: Recipe, base: Description | None) -> None:
+    """Refuse a misspelt name before any training, not hours into it."""
+    known = [
+        *recipe.features,
+        *(base.inputs if base else ()),
+        *(stage.name for stage in (base.stages if base else ())),
+    ]
+    for candidates in recipe.stages:
+        for stage in candidates:
+            network_class(stage.network)
+            _check(f"Stage {stage.name}", "task", stage.tasks, list(recipe.tasks))
+            _check(f"Stage {stage.name}", "input", [name.split(".")[0] for name in stage.inputs], known)
+            _check(f"Stage {stage.name}", "input", [stage.noise] if stage.noise else [], known)
+        _refuse_repeat(candidates[0].name, known)
+        known.append(candidates[0].name)
+    named = [*filter(None, [recipe.output]), *recipe.readings.values(), *recipe.extras]
+    _check(f"The recipe {recipe.name}", "stage", named, known)
+
+
+def _refuse_repeat(name: str, known: Sequence[str]) -> None:
+    if name in known:
+        raise MienError(
+            f"The name '{name}' is taken by an input or an earlier stage. Give the stage another."
+        )
+
+
+def _check(where: str, what: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise MienError(
+                f"{where} names an unknown {what}, '{name}'. Did you mean '{nearest(name, known)}'?"
+            )
+
+
+def _local_file(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    from transformers.utils import cached_file
+
+    repository, _, file = name.rpartition(":")
+    return Path(str(cached_file(repository, file)))
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as draft:
+        shutil.copyfile(source, draft)

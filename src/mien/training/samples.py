@@ -1,0 +1,123 @@
+"""Cut rows' tracks into the samples that a stage learns from, and choose how often each is drawn."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mien.labels import NEUTRAL
+from mien.models.description import Description, Stage
+from mien.models.stages import inputs_within
+from mien.tables import numbers, read_table, seconds
+from mien.tracks import Array, Track
+from mien.training.recipe import StageRecipe
+from mien.windows import Span, windows
+
+
+@dataclass(frozen=True)
+class Sample:
+    row: int  # of the corpora: its labels are the sample's
+    inputs: Sequence[Track | None]
+    curves: Mapping[str, Array] = field(default_factory=dict)  # continuous task -> (step,) values
+
+
+def cut(
+    stage: Stage, description: Description, row: int, tracks: Mapping[str, Track], span: Span
+) -> list[Sample]:
+    """Give a row's steps, windows or whole clip, as the stage will meet them in analysis."""
+    if stage.unit == "step":
+        track = tracks[stage.inputs[0]]
+        return [Sample(row, [track.take(slice(step, step + 1))]) for step in np.flatnonzero(track.valid)]
+    spans = windows(*span, description.window, description.hop) if stage.unit == "window" else [span]
+    rows = (inputs_within(stage, tracks, part) for part in spans)
+    return [Sample(row, inputs) for inputs in rows if any(track and track.valid.any() for track in inputs)]
+
+
+def with_curves(sample: Sample, files: Mapping[str, str]) -> Sample:
+    """Read each continuous target, a table of time and value, at the starts of the sample's steps."""
+    clock = next(track for track in sample.inputs if track)
+    curves = {task: np.full(len(clock), np.nan, np.float32) for task in files}
+    for task, file in files.items():
+        if file:
+            times, values = read_curve(Path(file))
+            curves[task][:] = np.interp(clock.starts, times, values, left=np.nan, right=np.nan)
+    return replace(sample, curves=curves)
+
+
+def read_curve(path: Path) -> tuple[Array, Array]:
+    table = read_table(path, need=("time", "value"))
+    times, values = seconds(table, "time").to_numpy(), numbers(table, "value").to_numpy()
+    order = np.argsort(times)
+    return times[order], values[order]
+
+
+def chunks(sample: Sample, length: int, hop: int) -> Iterator[Sample]:
+    """Cut a sequence into overlapping stretches of steps."""
+    for start, end in windows(0, max(len(track or ()) for track in sample.inputs), length, hop):
+        steps = slice(int(start), int(end))
+        inputs = [track.take(steps) if track else None for track in sample.inputs]
+        yield Sample(sample.row, inputs, {task: curve[steps] for task, curve in sample.curves.items()})
+
+
+def draw_weights(recipe: StageRecipe, corpora: Array, names: Array) -> Array:
+    """Weigh samples by their corpus and label: the recipe's shares, then its balance between labels."""
+    shares = recipe.shares
+    weights = pd.Series(
+        [
+            shares.get(corpus, 1) * shares.get(f"{corpus}/{name}", 1)
+            for corpus, name in zip(corpora, names, strict=True)
+        ],
+        dtype=float,
+    )
+    weights /= weights.groupby(names).transform("sum").clip(lower=1e-9) ** recipe.balance
+    weights *= [shares.get(f"/{name}", 1) for name in names]
+    return weights.to_numpy() / weights.sum()
+
+
+def draw(weights: Array, count: int, random: np.random.Generator) -> Array:
+    """Choose `count` samples in random order, each as near to its due number of times as can be."""
+    order = random.permutation(len(weights))
+    marks = (np.arange(count) + random.random()) / count
+    return random.permutation(order[np.searchsorted(weights[order].cumsum(), marks).clip(max=len(order) - 1)])
+
+
+def signals_in(sample: Sample, signals: Sequence[str]) -> set[str]:
+    return {signal for signal, track in zip(signals, sample.inputs, strict=True) if track}
+
+
+def pair(
+    samples: Sequence[Sample],
+    signals: Sequence[str],
+    names: Array,
+    weights: Array,
+    recipe: StageRecipe,
+    seed: int,
+) -> list[Sample]:
+    """Join signals of different clips that share a label, with signals left out or bland at times.
+
+    `signals` names the signal of each input. Every label comes equally often.
+    """
+    random = np.random.default_rng(seed)
+    pools: dict[tuple[str, str], list[int]] = {}
+    for index, sample in enumerate(samples):
+        for signal in signals_in(sample, signals):
+            pools.setdefault((signal, names[index]), []).append(index)
+    chosen = {
+        key: iter(draw(weights[pool] / weights[pool].sum(), recipe.pairs, random))
+        for key, pool in sorted(pools.items())
+    }
+    labels = sorted({name for _, name in pools} - {""})
+    pairs = []
+    for label in random.choice(labels, recipe.pairs):
+        offered = [signal for signal in dict.fromkeys(signals) if (signal, label) in pools]
+        taken = random.permutation(offered)[: random.integers(2, max(2, len(offered)) + 1)]
+        bland = {s for s in taken if (s, NEUTRAL) in pools and random.random() < recipe.bland.get(s, 0)}
+        keys = {signal: (signal, NEUTRAL if signal in bland else label) for signal in taken}
+        parts = {signal: samples[pools[key][next(chosen[key])]] for signal, key in keys.items()}
+        inputs = [
+            parts[signal].inputs[index] if signal in parts else None for index, signal in enumerate(signals)
+        ]
+        pairs.append(Sample(parts[min(taken, key=bland.__contains__)].row, inputs))
+    return pairs

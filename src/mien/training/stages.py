@@ -1,0 +1,213 @@
+"""Train one stage of a run, choosing among its candidates on dev, and keep it in the run's folder."""
+
+import inspect
+import json
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from safetensors.torch import load_file, save_file
+
+from mien.errors import MienError
+from mien.features.cache import digest, file_digest
+from mien.models.model import Model
+from mien.networks.catalogue import network_class
+from mien.storage import replacing
+from mien.training.export import export
+from mien.training.fit import fit
+from mien.training.lesson import Lesson
+from mien.training.material import Material
+from mien.training.preparation import lesson_digest, prepare, stage_of
+from mien.training.recipe import StageRecipe, nearest
+from mien.training.samples import draw
+from mien.training.targets import Targets
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+EXAMPLES = (32, 16)  # batches and their size, for tracing and for int8 ranges
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A stage's record, `stages/NAME.json`, beside its weights."""
+
+    fingerprint: str  # of everything that decided it
+    recipe: dict[str, Any]  # the candidate that won
+    shapes: dict[str, list[int]]
+    tasks: dict[str, int]
+    kinds: dict[str, str]
+    samples: dict[str, int]  # trained on, by corpus
+    history: list[dict[str, float]]
+    dev: float
+    format: int = FORMAT
+
+
+class StageTrainer:
+    def __init__(
+        self,
+        folder: Path,
+        material: Material,
+        targets: Mapping[str, Targets],
+        seed: int,
+        accelerator: Accelerator,
+    ) -> None:
+        self.folder, self.material, self.targets = folder, material, targets
+        self.seed, self.accelerator = seed, accelerator
+
+    def train(self, candidates: Sequence[StageRecipe], model: Model) -> tuple[Trained, list[Trained]]:
+        """Give the winner and every candidate's record. What an earlier run finished is not done again."""
+        name, stages = candidates[0].name, self.folder / "stages"
+        if len(candidates) == 1:
+            trained = self._candidate(candidates[0], stages / name, model)
+            return trained, [trained]
+        places = [stages / f"{name}-search" / str(number) for number in range(len(candidates))]
+        tried = [
+            self._candidate(recipe, place, model) for recipe, place in zip(candidates, places, strict=True)
+        ]
+        best = int(np.argmax([trained.dev for trained in tried]))
+        if self.accelerator.is_main_process and read_record(stages / name) != tried[best]:
+            self._forget(stages / name)
+            for suffix in (".safetensors", ".json"):
+                with replacing((stages / name).with_suffix(suffix)) as draft:
+                    shutil.copyfile(places[best].with_suffix(suffix), draft)
+        self.accelerator.wait_for_everyone()
+        return tried[best], tried
+
+    def export(self, trained: Trained, model: Model) -> None:
+        """Write the stage's graph, unless it is there already."""
+        recipe = StageRecipe(**trained.recipe)
+        path = self.folder / f"{recipe.name}.onnx"
+        if self.accelerator.is_main_process and not path.exists():
+            lesson = prepare(recipe, self.material, self.targets, model, self.seed)
+            groups = draw(lesson.weights, np.prod(EXAMPLES), np.random.default_rng(self.seed)).reshape(
+                EXAMPLES
+            )
+            examples = [
+                batch.streams for batch in lesson.batches(lesson.train, list(groups), torch.device("cpu"))
+            ]
+            stage = stage_of(recipe, self.targets)
+            export(load_network(self._place(recipe.name)), stage, examples, lesson.ragged, recipe.int8, path)
+        self.accelerator.wait_for_everyone()
+
+    def _candidate(self, recipe: StageRecipe, place: Path, model: Model) -> Trained:
+        elders = [self._place(name) for name in (*recipe.teachers, recipe.start_from) if name]
+        with self.accelerator.main_process_first():
+            fingerprint = digest(
+                [
+                    lesson_digest(recipe, self.material, self.targets, model),
+                    [_record(elder).fingerprint for elder in elders],
+                    [self.seed, model.description.window, model.description.hop],
+                    [
+                        file_digest(file)
+                        for file in [recipe.network.rpartition(":")[0]]
+                        if Path(file).is_file()
+                    ],
+                ]
+            )
+            if (done := read_record(place)) and done.fingerprint == fingerprint:
+                return done
+            lesson = prepare(recipe, self.material, self.targets, model, self.seed)
+        log.info("%s: %d samples to train on, %d on dev", recipe.name, len(lesson.train), len(lesson.dev))
+        torch.manual_seed(self.seed)
+        tasks = {name: task.outputs for name, task in lesson.targets.items()}
+        kinds = {name: task.recipe.kind for name, task in lesson.targets.items()}
+        network = build_network(lesson.recipe, lesson.shapes, tasks, kinds)
+        if recipe.start_from:
+            _carry_over(network, self._place(recipe.start_from))
+        teachers = [load_network(self._place(name)).to(self.accelerator.device) for name in recipe.teachers]
+        checkpoint = place.with_name(f"{place.name}-{fingerprint}.checkpoint")
+        progress = fit(network, lesson, teachers, self.seed, checkpoint, self.accelerator)
+        shapes = {name: list(shape) for name, shape in lesson.shapes.items()}
+        trained = Trained(
+            fingerprint,
+            lesson.recipe.model_dump(),
+            shapes,
+            tasks,
+            kinds,
+            _counts(lesson),
+            progress.history,
+            progress.kept["dev"],
+        )
+        if self.accelerator.is_main_process:
+            self._forget(place)
+            with replacing(place.with_suffix(".safetensors")) as draft:
+                save_file(
+                    {key: value.cpu().contiguous().clone() for key, value in network.state_dict().items()},
+                    draft,
+                )
+            with replacing(place.with_suffix(".json")) as draft:
+                draft.write_text(json.dumps(asdict(trained), indent=1), encoding="utf-8")
+            for stale in place.parent.glob(f"{place.name}-{'?' * len(fingerprint)}.checkpoint"):
+                stale.unlink()
+        self.accelerator.wait_for_everyone()
+        return _record(place)
+
+    def _place(self, name: str) -> Path:
+        """Find a stage of this run, or RUN/STAGE of another."""
+        run = Path(name).parent if len(Path(name).parts) > 1 else self.folder
+        return run / "stages" / Path(name).name
+
+    def _forget(self, place: Path) -> None:
+        place.with_suffix(".json").unlink(missing_ok=True)
+        (self.folder / f"{place.name}.onnx").unlink(missing_ok=True)
+
+
+def build_network(
+    recipe: StageRecipe, shapes: Mapping[str, Any], tasks: Mapping[str, int], kinds: Mapping[str, Any]
+) -> Any:
+    kind = network_class(recipe.network)
+    takes = inspect.signature(kind).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values()):
+        for key in recipe.settings.keys() - takes.keys():
+            raise MienError(
+                f"Stage {recipe.name}: the network {recipe.network} has no setting '{key}'. "
+                f"Did you mean '{nearest(key, list(takes))}'?"
+            )
+    implied = {"kinds": kinds, "every_step": recipe.unit == "sequence"}
+    settings = {key: value for key, value in implied.items() if key in takes} | recipe.settings
+    return kind({name: tuple(shape) for name, shape in shapes.items()}, tasks, **settings)
+
+
+def load_network(place: Path) -> Any:
+    trained = _record(place)
+    network = build_network(StageRecipe(**trained.recipe), trained.shapes, trained.tasks, trained.kinds)
+    network.load_state_dict(load_file(place.with_suffix(".safetensors")))
+    return network.eval()
+
+
+def read_record(place: Path) -> Trained | None:
+    path = place.with_suffix(".json")
+    return Trained(**json.loads(path.read_bytes())) if path.exists() else None
+
+
+def _record(place: Path) -> Trained:
+    if trained := read_record(place):
+        return trained
+    raise MienError(f"There is no trained stage '{place.name}' in {place.parents[1]}. Name an earlier stage.")
+
+
+def _carry_over(network: Any, place: Path) -> None:
+    """Start from another stage's weights. Only heads may differ in name or size."""
+    own = network.state_dict()
+    weights = {
+        key: value
+        for key, value in load_file(place.with_suffix(".safetensors")).items()
+        if key in own and own[key].shape == value.shape
+    }
+    if lacking := [key for key in own if key not in weights and not key.startswith("heads.")]:
+        raise MienError(
+            f"Stage '{place.name}' has no weights for {lacking[0]}. Start from the same network and settings."
+        )
+    network.load_state_dict(weights, strict=False)
+
+
+def _counts(lesson: Lesson) -> dict[str, int]:
+    corpora, counts = np.unique(lesson.corpora[[sample.row for sample in lesson.train]], return_counts=True)
+    return dict(zip(corpora, counts.tolist(), strict=True))

@@ -1,0 +1,152 @@
+"""What each row of a manifest says about a task. NaN is unknown."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from mien.errors import MienError
+from mien.features.cache import content_of, digest
+from mien.labels import EMOTIONS, NEUTRAL, SENTIMENT_OF, SENTIMENTS, canonical
+from mien.tracks import Array
+from mien.training.recipe import TaskRecipe
+
+
+@dataclass(frozen=True)
+class Targets:
+    recipe: TaskRecipe
+    labels: tuple[str, ...]
+    values: Array  # (row, output)
+    names: Array  # (row,) the row's one label or "", for balancing and pairing; a curve's file
+    votes: Array | None = None  # (row, output) raters' shares
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels) or 1
+
+    @property
+    def known(self) -> Array:
+        return ~np.isnan(self.values).all(axis=1)
+
+    def without(self, rows: Array) -> "Targets":
+        """Make the rows of a mask unknown."""
+        values, votes = (
+            None if given is None else np.where(rows[:, None], np.nan, given)
+            for given in (self.values, self.votes)
+        )
+        return replace(self, values=np.asarray(values), names=np.where(rows, "", self.names), votes=votes)
+
+    def digest(self, rows: Array) -> str:
+        """Name what these rows say, wherever their files are kept."""
+        arrays = [
+            values[rows].round(4).tolist() for values in (self.values, self.votes) if values is not None
+        ]
+        curves = [content_of(file) for file in self.names[rows]] if self.recipe.kind == "continuous" else []
+        return digest([self.recipe.weight, self.recipe.kind, self.outputs, arrays, curves])
+
+
+def read_targets(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
+    targets = _read(name, task, table)
+    return targets.without(~table["corpus"].isin(task.corpora).to_numpy()) if task.corpora else targets
+
+
+def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
+    column = task.column or name
+    cells = table[column] if column in table else pd.Series("", table.index)
+    unnamed = np.full(len(table), "", object)
+    if task.kind == "identity":
+        # A picture of nobody in particular is a person of its own.
+        people = cells.where(cells != "", table["path"] + table["text"])
+        trained = (table["split"] == "train") & (table["corpus"].isin(task.corpora) | (not task.corpora))
+        codes, labels = pd.factorize(people.where(trained))
+        return Targets(task, tuple(labels), codes[:, None].astype(np.float32), people.to_numpy(object))
+    if task.kind == "continuous":
+        files = cells.fillna("").to_numpy(object)
+        return Targets(task, (), np.where(files == "", np.nan, 0)[:, None], files)
+    if task.kind in ("binary", "value"):
+        values = _numbers(cells, column)[:, None]
+        names = (
+            np.where(np.isnan(values[:, 0]), "", values[:, 0].astype(str))
+            if task.kind == "binary"
+            else unnamed
+        )
+        return Targets(task, (), values, names)
+
+    prefix = f"{column}_"
+    spread = [
+        name.removeprefix(prefix) for name in table if name.startswith(prefix) and name != "sentiment_score"
+    ]
+    if task.kind == "intensities":
+        labels = tuple(task.labels or spread)
+        return Targets(task, labels, _columns(table, prefix, labels), unnamed)
+
+    names = _names(cells, task)
+    if task.from_emotion:
+        names = names.where(names != "", _sentiments(table, task))
+    found = {*names, *(spread if task.kind == "multilabel" else ())} - {""}
+    labels = tuple(task.labels or sorted(found - ({NEUTRAL} if task.kind == "multilabel" else set())))
+    if not labels:
+        raise MienError(f"No row has a label for the task '{name}'. Add a column '{column}' to the manifest.")
+    values = (names.to_numpy(object)[:, None] == np.array(labels, object)).astype(np.float32)
+    named = values.any(axis=1)
+    if task.kind == "multilabel":
+        named |= (names == NEUTRAL).to_numpy()
+        if not task.exclusive:
+            # A corpus says nothing of a label that it never uses, but neutral rules out all.
+            used = pd.DataFrame(values).groupby(table["corpus"].to_numpy()).transform("max").to_numpy()
+            values[(used == 0) & (names != NEUTRAL).to_numpy()[:, None]] = np.nan
+    values[~named] = np.nan
+    if task.kind == "multilabel":
+        intensities = _columns(table, prefix, labels)
+        values = np.where(np.isnan(intensities), values, intensities > 0).astype(np.float32)
+        lone = np.array(labels, object)[np.nan_to_num(values).argmax(axis=1)]
+        count = values.sum(axis=1)
+        names = pd.Series(
+            np.where(named, names, np.where(count == 1, lone, np.where(count == 0, NEUTRAL, "")))
+        )
+    else:
+        names = names.where(named, "")
+    return Targets(task, labels, values, names.to_numpy(object), _votes(table, task, labels, column))
+
+
+def _names(cells: pd.Series, task: TaskRecipe) -> pd.Series:
+    spelt = {canonical(label): label for label in task.labels} | task.merge
+    return cells.fillna("").astype(str).map(lambda cell: spelt.get(canonical(cell), canonical(cell)))
+
+
+def _sentiments(table: pd.DataFrame, task: TaskRecipe) -> Array:
+    """Give the sentiment that each row's emotions agree on."""
+    intensities = _columns(table, "emotion_", EMOTIONS)
+    sentiments = []
+    for name, row in zip(_names(table["emotion"], task), intensities, strict=True):
+        felt = {SENTIMENT_OF[emotion] for emotion, value in zip(EMOTIONS, row, strict=True) if value > 0}
+        agreed = felt.pop() if len(felt) == 1 else NEUTRAL if (row == 0).all() else ""
+        sentiments.append(SENTIMENT_OF.get(name, agreed))
+    return np.array(sentiments, object)
+
+
+def _votes(table: pd.DataFrame, task: TaskRecipe, labels: tuple[str, ...], column: str) -> Array | None:
+    if column == "emotion":
+        return _columns(table, "votes_", labels)
+    if not task.from_emotion:
+        return None
+    grouping = np.array(
+        [[SENTIMENT_OF[emotion] == label for label in labels or SENTIMENTS] for emotion in SENTIMENT_OF]
+    )
+    shares = _columns(table, "votes_", tuple(SENTIMENT_OF))
+    return np.where(np.isnan(shares).all(axis=1, keepdims=True), np.nan, np.nan_to_num(shares) @ grouping)
+
+
+def _columns(table: pd.DataFrame, prefix: str, labels: tuple[str, ...]) -> Array:
+    blank = np.full(len(table), np.nan, np.float32)
+    columns = [prefix + label for label in labels]
+    if not columns:
+        raise MienError(f"The manifests have no columns named {prefix}LABEL. Add one for each label.")
+    return np.stack([_numbers(table[name], name) if name in table else blank for name in columns], axis=1)
+
+
+def _numbers(cells: pd.Series, column: str) -> Array:
+    try:
+        return pd.to_numeric(cells.replace("", np.nan)).to_numpy(np.float32)
+    except ValueError as error:
+        raise MienError(f"The column '{column}' must hold numbers: {error}.") from None
