@@ -85,13 +85,18 @@ def serve() -> None:
         try:
             send("value", pickle.loads(call)())
         except (MienError, OSError) as error:
-            send("error", error if type(error).__module__ == "builtins" else MienError(str(error)))
+            send("error", error if is_plain(error) else MienError(str(error)))
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}, line {place.lineno}"
             send("error", WorkerError(f"{type(error).__name__} in {where}: {error}"))
         pulse.report(None)
     os._exit(0)
+
+
+def is_plain(error: Exception) -> bool:
+    """Say whether an error can be rebuilt in the parent. Libraries' own kinds often cannot."""
+    return isinstance(error, MienError) or type(error).__module__ == "builtins"
 
 
 def messages(pipe: IO[bytes]) -> Iterator[Any]:

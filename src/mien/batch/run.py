@@ -1,0 +1,103 @@
+"""Many recordings into one output folder. Only the workers import the analysis, so they start at once."""
+
+import errno
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mien.batch.folders import clear_unfinished, name_folders
+from mien.batch.settings import Entry, Settings, SetupError
+from mien.errors import MienError
+from mien.media.discovery import find_recordings
+from mien.models.assets import FetchError
+from mien.workers import Outcome, Pool, WorkerError, pulse
+
+
+def list_recordings(paths: Sequence[Path], settings: Settings) -> list[Path]:
+    recordings = find_recordings(paths)
+    if not recordings:
+        raise MienError(f"There is no video, audio or photo in {', '.join(map(str, paths))}. Check the path.")
+    for path in filter(None, (settings.analysis.transcript, settings.signals)):
+        if not path.exists():
+            raise MienError(f"{path} does not exist. Check the path.")
+        if path.is_file() and len(recordings) > 1:
+            raise MienError(
+                f"{path} belongs to one recording, but {len(recordings)} were given. "
+                "Give a folder of files that are named like the recordings."
+            )
+    return recordings
+
+
+def run_batch(
+    recordings: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    jobs: int | None = None,
+    ray: str | None = None,
+    progress: Callable[[Path, float], Any] = lambda recording, share: None,
+) -> tuple[list[Entry], Path | None]:
+    """Give an entry per recording, in order, and the page to open first."""
+    with Pool(jobs, ray, len(recordings)) as pool:
+        from filelock import FileLock
+
+        out.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / ".lock"):
+            clear_unfinished(out)
+            if settings.events or settings.baseline:
+                pool.run(_check_events, settings)
+            folders, done = name_folders(recordings, out), {}
+            work = partial(_analyze, settings)
+            for outcome in pool.each(work, folders.items(), lambda job, share: progress(job[0], share)):
+                done[outcome.item[0]] = entry_of(outcome)
+                progress(outcome.item[0], 1.0)
+            entries = [done[recording] for recording in recordings]
+            return entries, pool.run(_write_overview, entries, out, settings)
+
+
+def entry_of(outcome: Outcome) -> Entry:
+    """Raise the faults that would meet every other recording too."""
+    (recording, _), entry, error = outcome
+    if isinstance(error, SetupError | FetchError):
+        raise error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        raise MienError(
+            f"The results of {recording} cannot be written ({os.strerror(error.errno)}). "
+            "Make room and run the same command again: finished recordings are kept."
+        )
+    if isinstance(error, WorkerError | OSError):
+        return Entry(recording, failure=f"{recording} could not be analysed: {error}.")
+    return Entry(recording, failure=str(error)) if error else entry
+
+
+def _analyze(settings: Settings, job: tuple[Path, Path]) -> Entry:
+    from mien.batch.recording import analyze_into
+
+    def report(seconds: float, duration: float | None) -> None:
+        pulse.report(min(seconds / duration, 0.99) if duration else 0.0)
+
+    findings, reused = analyze_into(*job, settings, report)
+    summary = findings.summary
+    return Entry(
+        *job,
+        columns=tuple(summary.columns),
+        rows=tuple(map(tuple, summary.to_numpy(object).tolist())),
+        tasks=tuple(findings.model.tasks),
+        why_empty=" ".join(dict.fromkeys(findings.gaps["reason"])) if summary.empty else "",
+        notes=findings.notes,
+        failure=findings.damage,
+        reused=reused,
+    )
+
+
+def _check_events(settings: Settings) -> None:
+    from mien.batch.overview import events_of
+
+    events_of(settings)
+
+
+def _write_overview(entries: Sequence[Entry], out: Path, settings: Settings) -> Path | None:
+    from mien.batch.overview import write_overview
+
+    return write_overview(entries, out, settings)

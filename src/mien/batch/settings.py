@@ -1,0 +1,51 @@
+"""What a batch sends to its workers, and what it gets back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mien.errors import MienError
+
+
+class SetupError(MienError):
+    """A fault of the settings, which every recording would meet."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The arguments of `Analyzer`. Changing one changes the findings."""
+
+    model: str = "default"
+    use: tuple[str, ...] | None = None
+    face_crops: bool = False
+    device: str = "cpu"
+    transcript: Path | None = None
+    speakers: int | None = None
+    whisper: str = "base"
+    language: str | None = None
+    face_model: Path | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    analysis: Analysis = Analysis()  # noqa: RUF009 (it is frozen)
+    signals: Path | None = None
+    export: str = ""  # kinds joined by commas
+    shareable: bool = False
+    events: Path | None = None
+    baseline: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What became of one recording. A file that broke partway has both a folder and a failure."""
+
+    recording: Path
+    folder: Path | None = None
+    columns: tuple[str, ...] = ()
+    rows: tuple[tuple[Any, ...], ...] = ()  # of its summary
+    tasks: tuple[str, ...] = ()
+    why_empty: str = ""
+    notes: tuple[str, ...] = ()
+    failure: str | None = None
+    reused: bool = False
