@@ -63,15 +63,22 @@ class Whisper(nn.Module):
 
     positions: Tensor
 
-    def __init__(self, backbone: str, layers: int, halve_after: int | None, distortion: float) -> None:
+    def __init__(
+        self, backbone: str, layers: int, halve_after: int | None, distortion: float, longest: int
+    ) -> None:
         super().__init__()
         encoder = AutoModel.from_pretrained(
             backbone, encoder_layers=layers, decoder_layers=0, dtype=torch.float32
         ).encoder
         self.mel = LogMel(encoder.config.num_mel_bins)
-        self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
-        # 10 s of positions: the rest would only add to the model's size.
-        self.register_buffer("positions", encoder.embed_positions.weight.data[:501].clone())
+        self.conv1, self.layers = encoder.conv1, encoder.layers
+        # The strided convolution as a matrix product, which has a fast int8 kernel.
+        self.conv2 = nn.Linear(3 * encoder.conv2.in_channels, encoder.conv2.out_channels)
+        self.conv2.weight.data = encoder.conv2.weight.data.transpose(1, 2).flatten(1)
+        self.conv2.bias.data = encoder.conv2.bias.data
+        self.register_buffer(
+            "positions", encoder.embed_positions.weight.data[: longest // (2 * STRIDE) + 1].clone()
+        )
         self.halve_after, self.distortion = halve_after, distortion
 
     def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -80,12 +87,9 @@ class Whisper(nn.Module):
             mel = distort(mel, self.distortion)
         mask = torch.arange(mel.shape[-1], device=mel.device) * STRIDE <= sample_counts(samples)[:, None]
         frames = (functional.gelu(self.conv1(mel * mask[:, None])) * mask[:, None]).transpose(1, 2)
-
-        # The strided convolution as a matrix product, which has a fast int8 kernel.
         frames = functional.pad(frames, (0, 0, 1, 1))
         taps = torch.cat([frames[:, :-2:2], frames[:, 1:-1:2], frames[:, 2::2]], dim=-1)
-        kernel = self.conv2.weight.transpose(1, 2).flatten(1)
-        frames, mask = functional.gelu(functional.linear(taps, kernel, self.conv2.bias)), mask[:, ::2]
+        frames, mask = functional.gelu(self.conv2(taps)), mask[:, ::2]
 
         states = [frames + self.positions[: frames.shape[1]]]
         for index, layer in enumerate(self.layers):
@@ -122,11 +126,17 @@ class SpeechEncoder(nn.Module):
 
     Takes (batch, sample) at 16 kHz, padded with zeros. Returns the input of the first layer and the
     output of each, as (batch, time, width), and their mask. Its convolutions are frozen.
-    Whisper alone can drop every other frame after layer `halve_after`, and `distort` its spectrogram.
+    Whisper alone can drop every other frame after layer `halve_after`, and `distort` its spectrogram;
+    it keeps positions for the `longest` input, in samples.
     """
 
     def __init__(
-        self, backbone: str, layers: int | None = None, halve_after: int | None = None, distortion: float = 0
+        self,
+        backbone: str,
+        layers: int | None = None,
+        halve_after: int | None = None,
+        distortion: float = 0,
+        longest: int = 30 * RATE,
     ) -> None:
         super().__init__()
         backbone = PRESETS.get(backbone, backbone)
@@ -135,7 +145,7 @@ class SpeechEncoder(nn.Module):
         self.depth: int = layers or config.num_hidden_layers
         self.encoder: nn.Module
         if config.model_type == "whisper":
-            self.encoder = Whisper(backbone, self.depth, halve_after, distortion)
+            self.encoder = Whisper(backbone, self.depth, halve_after, distortion, longest)
             self.encoder.conv1.requires_grad_(False)
             self.encoder.conv2.requires_grad_(False)
         else:

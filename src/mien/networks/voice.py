@@ -26,7 +26,8 @@ class VoiceNetwork(nn.Module):
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
-        self.backbone = SpeechEncoder(backbone, layers, halve_after, distortion)
+        ((samples,),) = shapes.values()
+        self.backbone = SpeechEncoder(backbone, layers, halve_after, distortion, samples)
         self.mix = nn.Parameter(torch.linspace(-2, 0, layers))
         self.project = nn.Sequential(nn.Linear(self.backbone.width, width), nn.GELU())
         self.gru = nn.GRU(width, width, 2, batch_first=True, dropout=dropout) if pooling == "gru" else None

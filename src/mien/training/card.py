@@ -54,7 +54,7 @@ def write_card(
         _table(["Task", "Kind", "Labels", "Threshold"], tasks),
         "## Stages",
         f"The first stages are those of the {training['base']} model, unchanged." if training["base"] else "",
-        "Dev scores guided training, so they lean high. `mien evaluate` scores people that the model has not met.",
+        "Dev scores guided training, so they lean high. `mien evaluate` scores new people.",
         _table(["Stage", "Inputs", "Network", "Backbone", "Fitted on", "Dev score"], stages),
         "## Data",
         _table(["Corpus", *(f"{split.title()} rows" for split in SPLITS)], corpora),
