@@ -1,12 +1,16 @@
-"""`mien corpus`: turn a published corpus into a manifest, or check manifests."""
+"""`mien corpus`: turn a corpus into a manifest, or check manifests."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mien.corpora.catalogue import CORPORA, read_corpus
+from mien.cli.counting import counting
+from mien.corpora.catalogue import CORPORA, write_corpus
 from mien.errors import MienError
+
+# Findings of one kind that are listed before the rest are only counted.
+LISTED = 20
 
 
 def register(app: typer.Typer) -> None:
@@ -16,13 +20,55 @@ def register(app: typer.Typer) -> None:
 def corpus(
     kind: Annotated[str, typer.Argument(help=f"'check', or one of: {', '.join(CORPORA)}.")],
     paths: Annotated[list[Path], typer.Argument(help="The corpus's folder, or the manifests to check.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The manifest to write.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The manifest to write; for check, a table of findings."),
+    ] = None,
+    media: Annotated[Path | None, typer.Option(help="MuSe: the folder of recordings.")] = None,
+    speaker: Annotated[
+        str | None,
+        typer.Option(help="folders: a regular expression that finds the speaker in a file's path."),
+    ] = None,
+    agreement: Annotated[
+        int | None, typer.Option(min=1, help="ramas: how many annotators must agree; 4 by default.")
+    ] = None,
 ) -> None:
-    """Write the manifest of a published corpus, or check manifests."""
-    from mien.corpora.manifest import write_manifest
-
+    """Write the manifest of a corpus, or check manifests."""
+    if output and output.resolve() in [path.resolve() for path in paths]:
+        raise MienError(f"{output} is also what is read. Write to another file.")
+    if kind == "check":
+        return _check(paths, output)
     if output is None or len(paths) > 1:
         raise MienError(f"Give one folder and the manifest to write: mien corpus {kind} PATH -o corpus.csv")
-    table = read_corpus(kind, paths[0])
-    write_manifest(table, output)
-    typer.echo(f"Wrote {len(table):,} rows to {output}.")
+    options = {"media": media, "speaker": speaker, "agreement": agreement}
+    written, dropped = write_corpus(
+        kind, paths[0], output, **{key: value for key, value in options.items() if value}
+    )
+    typer.echo(f"Wrote {written:,} rows to {output}.")
+    if dropped:
+        typer.echo(
+            f"Left out {dropped:,} labelled rows that have no recording, words or features in {paths[0]}."
+        )
+
+
+def _check(paths: list[Path], output: Path | None) -> None:
+    from mien.corpora import checks, splits
+    from mien.corpora.manifest import read_manifests
+    from mien.tables import write_table
+
+    table = read_manifests(paths)
+    for name, rows in table.groupby("corpus", sort=False):
+        typer.echo(f"{name}\n{checks.counts(rows).to_string()}\n")
+    for note in splits.caveats(table):
+        typer.echo(note)
+    with counting("Reading") as progress:
+        findings = checks.check(table, progress)
+    if output:
+        write_table(findings, output)
+    for kind, rows in findings.groupby("kind", sort=False):
+        typer.echo(f"\n{kind}: {len(rows):,}\n  " + "\n  ".join(rows["detail"][:LISTED]))
+        if len(rows) > LISTED:
+            typer.echo(f"  and {len(rows) - LISTED:,} more; -o findings.csv lists them all")
+    faults = findings["kind"].isin(checks.FAULTS).sum()
+    typer.echo(f"\nFaults: {faults:,}. Warnings: {len(findings) - faults:,}.")
+    raise typer.Exit(1 if faults else 0)

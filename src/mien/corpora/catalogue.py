@@ -1,8 +1,14 @@
-"""The table of published corpora. Each has a module here with `read(root) -> DataFrame`."""
+"""The kinds of corpus that mien reads.
+
+Each has a module of its name here, with `read(root) -> DataFrame`, whose docstring says what it needs.
+Cells that name files are `Path`s. A reader with a parameter `derived` is given a folder for the tables
+that it has to make.
+"""
 
 import difflib
 import importlib
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,51 +18,52 @@ from mien.labels import SENTIMENT_OF
 if TYPE_CHECKING:
     import pandas as pd
 
-# Kind -> the module that reads it, which is imported only when it is asked for.
-CORPORA = {
-    "affectnet": "affectnet",
-    "colbert": "colbert",
-    "crema-d": "crema_d",
-    "elan": "elan",
-    "emodb": "emodb",
-    "esc-10": "esc_10",
-    "ferplus": "ferplus",
-    "folders": "folders",
-    "goemotions": "goemotions",
-    "iemocap": "iemocap",
-    "librispeech": "librispeech",
-    "meld": "meld",
-    "mosei": "mosei",
-    "muse-humor": "muse_humor",
-    "muse-reaction": "muse_reaction",
-    "muse-stress": "muse_stress",
-    "nemo": "nemo",
-    "ramas": "ramas",
-    "ravdess": "ravdess",
-    "stress-predict": "stress_predict",
-}
+CORPORA = (
+    "affectnet", "colbert", "crema-d", "elan", "emodb", "esc-10", "ferplus", "folders", "goemotions",
+    "iemocap", "librispeech", "meld", "mosei", "muse-humor", "muse-reaction", "muse-stress", "nemo",
+    "ramas", "ravdess", "stress-predict",
+)  # fmt: skip
+# A user's own recordings: the corpus is named after the manifest, and speakers keep their names.
+OWN = ("elan", "folders")
 
 
-def read_corpus(kind: str, root: Path, **options: object) -> "pd.DataFrame":
-    """Read a published corpus into the rows of a manifest. Cells that name files are `Path`s."""
-    if kind not in CORPORA:
-        nearest = difflib.get_close_matches(kind.lower(), CORPORA, n=1, cutoff=0)[0]
-        raise MienError(
-            f"There is no corpus kind '{kind}'. Did you mean '{nearest}'? Kinds: {', '.join(CORPORA)}."
-        )
+def write_corpus(kind: str, root: Path, manifest: Path, **options: object) -> tuple[int, int]:
+    """Write a published corpus's manifest. Gives the rows written, and those left out for want of media."""
+    from mien.corpora.manifest import file_columns, write_manifest
+
+    read = _reader(kind)
+    accepted = inspect.signature(read).parameters
     if not root.exists():
         raise MienError(f"{root} does not exist. Give the corpus's top folder.")
-    module = importlib.import_module(f"mien.corpora.{CORPORA[kind]}")
-    for name in options.keys() - inspect.signature(module.read).parameters.keys():
-        raise MienError(f"{kind} takes no --{name}. Drop it.")
-    table = module.read(root.absolute(), **options)
-    if table.empty:
-        raise MienError(f"{root} does not look like {kind}. {inspect.getdoc(module.read)}")
-    if "corpus" not in table:
-        table["corpus"] = kind
-    for name in table.columns.intersection(["speaker", "group"]):
-        ids = table[name].fillna("")
-        table[name] = (table["corpus"] + "/" + ids).where(ids != "", "")
+    if refused := sorted(options.keys() - accepted.keys()):
+        raise MienError(f"{kind} takes no --{refused[0]}. Drop it.")
+    if "derived" in accepted:
+        options["derived"] = manifest.absolute().with_suffix(".files")
+    table = read(root.absolute(), **options).reset_index(drop=True)
+    content = table.filter([*file_columns(table), "text"])
+    usable = (content.notna() & (content != "")).any(axis=1)
+    if not usable.any():
+        raise MienError(f"{root} does not look like {kind}. {inspect.getdoc(read)}")
+    write_manifest(_completed(table[usable], kind), manifest)
+    return int(usable.sum()), int((~usable).sum())
+
+
+def _reader(kind: str) -> "Callable[..., pd.DataFrame]":
+    if kind not in CORPORA:
+        nearest = difflib.get_close_matches(kind.lower(), [*CORPORA, "check"], n=1, cutoff=0)[0]
+        raise MienError(
+            f"There is no corpus kind '{kind}'. Did you mean '{nearest}'? See: mien corpus --help"
+        )
+    return importlib.import_module(f"mien.corpora.{kind.replace('-', '_')}").read
+
+
+def _completed(table: "pd.DataFrame", kind: str) -> "pd.DataFrame":
+    """Name the corpus, make its ids its own, and group emotions into sentiments where it rates none."""
+    if kind not in OWN:
+        table = table.assign(corpus=table.get("corpus", kind))
+        for name in table.columns.intersection(["speaker", "group"]):
+            ids = table[name].fillna("").astype(str)
+            table[name] = (table["corpus"] + "/" + ids).where(ids != "", "")
     if "emotion" in table and "sentiment" not in table:
-        table["sentiment"] = table["emotion"].map(SENTIMENT_OF)
-    return table.reset_index(drop=True)
+        table = table.assign(sentiment=table["emotion"].map(SENTIMENT_OF))
+    return table

@@ -88,7 +88,7 @@ def _draw(source: Path, folder: Path) -> None:
     from PIL import Image
 
     table = read_table(source, ["pixels"])
-    whole = table["pixels"].str.fullmatch(rf"(?:\d{{1,3}} ){{{SIDE * SIDE - 1}}}\d{{1,3}}")
+    whole = table["pixels"].str.fullmatch(r"\d+( \d+)*") & (table["pixels"].str.count(" ") == SIDE * SIDE - 1)
     refuse(table, "pixels", ~whole, f"is not a face of {SIDE} by {SIDE} pixels")
     for row, pixels in enumerate(table["pixels"]):
         Image.fromarray(np.fromstring(pixels, np.uint8, sep=" ").reshape(SIDE, SIDE)).save(

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,21 @@ from mien.tables.cells import UNKNOWN
 
 FORMAT = 1
 VERSION = "manifest_format"
-TEXTS = ("corpus", "path", "speaker", "group", "split", "style", "text", "emotion", "sentiment")
+TEXTS = ("corpus", "path", "audio", "speaker", "group", "split", "style", "text", "emotion", "sentiment")
 # The order in which columns are written; all others follow.
-ORDER = ("path", "start", "end", "speaker", "group", "split", "style", "emotion", "sentiment", "text")
+ORDER = (
+    "path",
+    "audio",
+    "start",
+    "end",
+    "speaker",
+    "group",
+    "split",
+    "style",
+    "emotion",
+    "sentiment",
+    "text",
+)
 ALIASES = {
     "file": "path",
     "filename": "path",
@@ -35,14 +48,22 @@ SPLITS = (
     | {"": ""}
 )
 # Columns that describe a row and are never a target, however much they look like numbers.
-FACTS = (*TEXTS, "id", "media", "subset", "sex", "race")
+FACTS = (*TEXTS, "id", "media", "person", "subset", "sex", "race")
+KEPT = "meta_"  # and so are columns that start with this
+# A leading zero marks an id.
+NUMBER = "[-+\N{MINUS SIGN}]?((0|[1-9][0-9]*)([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?"
+
+
+def file_columns(table: pd.DataFrame) -> list[str]:
+    """Name the columns that hold the files that a model reads."""
+    return [name for name in table if name in ("path", "audio", "signals") or name.startswith("features_")]
 
 
 def read_manifest(path: Path | str) -> pd.DataFrame:
     """Read and check a manifest. Paths become absolute, labels canonical, and unknown labels "" or NaN."""
     path = Path(path)
     table = read_table(
-        path, ("path", "text", "file", "filename", "file_name", "file_path", "signals", "speaker")
+        path, ("path", "text", "file", "filename", "file_name", "file_path", "audio", "signals", "speaker")
     )
     if VERSION in table and numbers(table, VERSION).max() > FORMAT:
         raise MienError(f"{path} was written by a newer mien. Upgrade mien to use it.")
@@ -50,7 +71,7 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
     for name in (*TEXTS, "start", "end", "face_crop"):
         if name not in table:
             table[name] = ""
-    files = [name for name in table if name in ("path", "signals") or name.startswith("features_")]
+    files = file_columns(table)
     if table.empty:
         raise MienError(f"{path} has no rows. List a clip, picture or text in each.")
     refuse(table, "path", (table[[*files, "text"]] == "").all(axis=1), "is empty, and the row has no text")
@@ -58,9 +79,11 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
     _read_labels(table)
     folder = path.absolute().parent
     for name in table.columns.difference([*FACTS, *files, "start", "end", "face_crop"]):
-        table[name] = _target(table, name, folder)
+        if not name.startswith(KEPT):
+            table[name] = _target(table, name, folder)
     for name in files:
         table[name] = _absolute(table[name], folder)
+    table["path"] = table["path"].mask(table["path"] == "", table["audio"])
     table["corpus"] = table["corpus"].replace("", path.stem)
     table["split"] = choices(table, "split", SPLITS)
     table["face_crop"] = flags(table, "face_crop")
@@ -68,7 +91,15 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
         media_kind(file) if file else "text" if text else "features"
         for file, text in zip(table["path"].tolist(), table["text"].tolist(), strict=True)
     ]
+    # Words alone have no clock.
+    table.loc[(table[files] == "").all(axis=1), ["start", "end"]] = np.nan
     return table.reset_index(drop=True)
+
+
+def read_manifests(paths: Iterable[Path | str]) -> pd.DataFrame:
+    """Read several manifests as one. A column that one of them lacks is unknown in its rows."""
+    table = pd.concat(map(read_manifest, paths), ignore_index=True)
+    return table.fillna(dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), ""))
 
 
 def write_manifest(table: pd.DataFrame, path: Path) -> None:
@@ -122,7 +153,7 @@ def _read_labels(table: pd.DataFrame) -> None:
         table[name] = table[name].map(
             {cell: "" if word in UNKNOWN else word for cell, word in spellings.items()}
         )
-    scored = table["sentiment"].str.match(r"[-+\N{MINUS SIGN}]?\d")
+    scored = table["sentiment"].str.match("[-+\N{MINUS SIGN}]?[0-9]")
     if scored.any():
         scores = numbers(table.assign(sentiment=table["sentiment"].where(scored, "")), "sentiment")
         table["sentiment"] = table["sentiment"].mask(scored, sentiment_of(scores))
@@ -146,7 +177,7 @@ def _target(table: pd.DataFrame, name: str, folder: Path) -> "pd.Series[float] |
         return words.isin(("true", "yes")).astype(float).where(known)
     if words[known].str.endswith((".csv", ".tsv", ".xlsx")).all():
         return _absolute(cells.where(known, ""), folder)
-    numeric = words[known].str.fullmatch(r"[-+\N{MINUS SIGN}]?(?!0\d)[\d.,]+(e[-+]?\d+)?")
+    numeric = words[known].str.fullmatch(NUMBER)
     if numeric.all() or name.startswith(("emotion_", "votes_", "sentiment_")):
         return numbers(table, name)
     return cells

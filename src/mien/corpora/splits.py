@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from mien.corpora.manifest import file_columns
 from mien.errors import MienError
 
 SPLITS = ("train", "dev", "test")
@@ -15,10 +16,11 @@ def units(table: pd.DataFrame) -> "pd.Series[str]":
     """Name what must stay in one split: a row's group, else its speaker, else its file or text."""
     named = _named(table)
     rest = table[named == ""]
-    files = [name for name in rest if name == "signals" or name.startswith("features_")]
-    sources = rest[["path", *files, "text"]].fillna("").to_numpy().tolist()
+    sources = rest[["path", *sorted(file_columns(rest)), "text"]].fillna("").to_numpy().tolist()
     # The folders above a file's own are left out, so that a corpus splits alike wherever it is kept.
-    keys = ("/".join(PurePath(row[0]).parts[-2:]) or "\n".join(row) for row in sources)
+    keys = (
+        next(("/".join(PurePath(file).parts[-2:]) for file in row[:-1] if file), row[-1]) for row in sources
+    )
     named[rest.index] = [
         f"{corpus}/#{_digest(key)}" for corpus, key in zip(rest["corpus"], keys, strict=True)
     ]

@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -33,12 +34,14 @@ def read_table(
     separator: str | None = None,
     keep_case: bool = False,
     infer: bool = False,
+    first_columns: int | None = None,
 ) -> pd.DataFrame:
     """Read a table as trimmed text, indexed by row number as a spreadsheet shows it.
 
     Column names are lower-cased, with underscores for spaces, unless `keep_case`; without a header they
     are 0, 1, 2. The header is the row that holds any of the names in `expect` and all of those in `need`.
-    `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals.
+    `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals,
+    and `first_columns` leaves the others unread.
     """
     path = Path(path)
     expect = expect or need
@@ -53,12 +56,12 @@ def read_table(
         try:
             head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
             top, names = _header(path, head, expect, keep_case) if header else (0, [])
-            body = _body(path, data, separator, top, max(map(len, head), default=1), infer)
+            body = _body(path, data, separator, top, max(map(len, head), default=1), infer, first_columns)
         except (csv.Error, pd.errors.ParserError) as error:
             cause = str(error).rpartition("C error: ")[2].strip()
             raise MienError(f"{path} is not a well-formed table ({cause}). Check its quotes.") from error
     body.index = body.index + top + 1
-    table = _tidy(path, body, names)
+    table = _tidy(path, body.iloc[:, :first_columns], names[:first_columns])
     if missing := [name for name in need if name not in table]:
         raise MienError(f"{path} has no column '{missing[0]}'. It needs: {', '.join(need)}.")
     table.attrs.update(path=str(path), separator=separator)
@@ -73,9 +76,11 @@ def read_text(path: Path) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         row = data.count(b"\n", 0, error.start) + 1
-        raise MienError(f"{path}, row {row}: this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+        raise MienError(
+            f"{path}, row {row}: this is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8')."
+        ) from error
     if "\0" in text or (not text.isascii() and re.search("[\ud800-\udfff]", text)):
-        raise MienError(f"{path} is not a text file. Save it as 'CSV UTF-8'.")
+        raise MienError(f"{path} is not a text file. Save it as UTF-8 (in Excel, 'CSV UTF-8').")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -121,12 +126,18 @@ def _sheet(path: Path) -> list[list[str]]:
             for row in sheet.iter_rows(values_only=True):
                 width = max(width, len(row))
                 _refuse_many(path, len(rows), width)
-                rows.append(["" if cell is None else str(cell) for cell in row])
+                rows.append([_shown(cell) for cell in row])
     except MienError:
         raise
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl.
         raise MienError(f"{path} is not a readable workbook ({error}). Save it again.") from error
     return rows
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, timedelta):
+        return str(cell.total_seconds())
+    return "" if cell is None else str(cell)
 
 
 def _header(
@@ -155,13 +166,16 @@ def _clean(cell: str) -> str:
     return (cell[1:] if cell[:1] == "'" and _GUARD.match(cell) else cell).strip()
 
 
-def _body(path: Path, data: bytes, separator: str, top: int, width: int, infer: bool) -> pd.DataFrame:
+def _body(
+    path: Path, data: bytes, separator: str, top: int, width: int, infer: bool, columns: int | None
+) -> pd.DataFrame:
     _refuse_many(path, data.count(b"\n"), width)
     return pd.read_csv(
         io.BytesIO(data),
         sep=separator,
         header=None,
         names=range(max(width, 1)),
+        usecols=range(columns) if columns and columns < width else None,
         skiprows=top,
         skip_blank_lines=False,
         skipinitialspace=True,

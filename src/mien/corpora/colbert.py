@@ -1,0 +1,16 @@
+"""ColBERT (Annamoradnejad and Zoghi 2020): short texts, half of them jokes."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from mien.corpora.files import find_files
+from mien.tables import flags, read_table
+
+
+def read(root: Path) -> pd.DataFrame:
+    """It needs humor.csv or dataset.csv, with the columns text and humor."""
+    for path in [root] if root.is_file() else find_files(root, r"(humor|dataset)\.csv"):
+        table = read_table(path, need=("text", "humor"))
+        return pd.DataFrame({"text": table["text"], "humor": flags(table, "humor").astype(int)})
+    return pd.DataFrame()

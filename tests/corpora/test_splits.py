@@ -1,0 +1,66 @@
+import pandas as pd
+import pytest
+
+from mien.corpora.splits import assign_splits, people, refuse_leaks
+from mien.errors import MienError
+
+
+def clips(speakers, split=""):
+    return "".join(f"{speaker}-{take}.wav,{speaker},{split}\n" for speaker in speakers for take in range(3))
+
+
+HEADER = "path,speaker,split\n"
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(1, [1, 0, 0]), (2, [1, 0, 1]), (3, [1, 1, 1]), (20, [14, 3, 3])]
+)
+def test_each_speaker_is_in_one_split(manifest, count, sizes):
+    table = assign_splits(manifest(HEADER + clips(range(count))))
+    assert [len(names) for names in people(table).values()] == sizes
+
+
+def test_the_seed_decides_and_the_order_of_rows_does_not(manifest):
+    table = manifest(HEADER + clips(range(20)))
+    assert people(assign_splits(table)) == people(assign_splits(table.sample(frac=1, random_state=0)))
+    assert people(assign_splits(table)) != people(assign_splits(table, seed=1))
+
+
+def test_named_and_given_splits_stand(manifest):
+    table = manifest(HEADER + clips("abcdef") + "x.wav,f,test\n")
+    assert people(assign_splits(table, dev_speakers=["a"])) == {
+        "train": [*"bcde"],
+        "dev": ["a"],
+        "test": ["f"],
+    }
+
+
+def test_train_and_test_alone_give_some_training_speakers_to_dev(manifest):
+    split = people(assign_splits(manifest(HEADER + clips("abcdef", "train") + clips("g", "test"))))
+    assert (len(split["dev"]), split["test"]) == (1, ["g"])
+
+
+def test_a_person_in_two_corpora_is_in_one_split(manifest):
+    tables = [manifest(HEADER + clips(range(first, 12)), f"{first}.csv") for first in (0, 6)]
+    assert (
+        assign_splits(pd.concat(tables, ignore_index=True)).groupby("speaker")["split"].nunique().max() == 1
+    )
+
+
+def test_without_speakers_a_file_or_text_stays_together(manifest):
+    rows = "".join(f"{n % 10}.wav,{n},{n + 1},\n,,,line {n % 10}\n" for n in range(40))
+    table = assign_splits(manifest("path,start,end,text\n" + rows))
+    assert table.groupby(["path", "text"])["split"].nunique().max() == 1
+    assert [len(names) for names in people(table).values()] == [14, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a.wav,anna,train\nb.wav,anna,test\n", "anna is in train and test"),
+        ("a.wav,,train\na.wav,,dev\n", r"a\.wav .* is in train and dev"),
+    ],
+)
+def test_leaks_are_refused(manifest, rows, message):
+    with pytest.raises(MienError, match=message):
+        refuse_leaks(assign_splits(manifest(HEADER + rows)))
