@@ -1,1 +1,36 @@
 """Read expressed emotion and sentiment from voice, face, words and body signals."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mien.api import Analyzer, analyze
+    from mien.errors import MienError
+    from mien.features.table import extract
+    from mien.media.frame import Frame
+    from mien.media.sound import Sound
+    from mien.report.result import Result, load
+
+__all__ = ["Analyzer", "Frame", "MienError", "Result", "Sound", "analyze", "extract", "load"]
+
+# Each is imported on first use, so that `import mien` and `mien --help` load no numerical library.
+_MODULES = {
+    "Analyzer": "api",
+    "analyze": "api",
+    "MienError": "errors",
+    "extract": "features.table",
+    "Frame": "media.frame",
+    "Sound": "media.sound",
+    "Result": "report.result",
+    "load": "report.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'mien' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"mien.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

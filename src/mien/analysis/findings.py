@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
@@ -36,6 +37,8 @@ class Findings:
     turns: pd.DataFrame  # person, start, end, text
     gaps: pd.DataFrame  # start, end, reason: where there is no row
     presence: pd.DataFrame  # person, signal, start, end: when each was seen or heard
+    alone: pd.DataFrame  # for each row of the timeline, SIGNAL_TASK_LABEL: each signal's own values
     thumbnails: Mapping[str, bytes] = field(default_factory=dict)  # person -> JPEG
     notes: tuple[str, ...] = ()
     damage: str | None = None  # where and why the file broke off
+    source: Path | None = None  # the whole path of the file that was read

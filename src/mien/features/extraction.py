@@ -8,11 +8,21 @@ from pathlib import Path
 from mien.errors import MienError
 from mien.features.catalogue import Request
 from mien.features.hearing import Hearing, Piece
-from mien.features.steps import LoadedSet, face_steps, file_steps, load_set, reading, word_steps
+from mien.features.steps import (
+    LoadedSet,
+    clipped,
+    face_steps,
+    file_steps,
+    in_order,
+    load_set,
+    new_tracker,
+    reading,
+    word_steps,
+)
 from mien.media.decode import Recording
 from mien.media.sound import Sound
 from mien.speech.transcript import Cue, read_transcript
-from mien.tracks import Track, join
+from mien.tracks import Track
 from mien.windows import Span
 
 
@@ -62,9 +72,7 @@ def _read_recording(
         if not audio and not video:
             return span or Span(0.0, recording.duration or 0.0)
         if video:
-            from mien.faces.tracking import Tracker
-
-            tracker = Tracker(face_crops=face_crops)
+            tracker = new_tracker(seeing, face_crops)
         for item in recording.stream(audio=audio, video=video, rates=hearing.rates, span=span):
             if isinstance(item, Sound):
                 pieces += hearing.feed(item)
@@ -72,12 +80,14 @@ def _read_recording(
                 faces = tracker.update(item)
                 seen += [(name, step) for name in seeing for step in face_steps(seeing[name], faces)]
     if recording.damage:
-        raise MienError(f"{path} is damaged: {recording.damage}")
+        raise MienError(recording.damage)
     end = min(recording.end, span.end) if span else recording.end
     pieces += hearing.finish(end)
     people = tracker.people() if video else {}
     pieces += [
-        (name, replace(step, person=people[step.person])) for name, step in seen if step.person in people
+        (name, replace(clipped(step, Span(start, end)), person=people[step.person]))
+        for name, step in seen
+        if step.person in people
     ]
     return Span(start, end)
 
@@ -86,5 +96,5 @@ def _by_person(pieces: Iterable[Track]) -> list[Track]:
     people = defaultdict(list)
     for piece in pieces:
         people[piece.person].append(piece)
-    tracks = [track for track in map(join, people.values()) if track.valid.any()]
+    tracks = [track for track in map(in_order, people.values()) if track.valid.any()]
     return sorted(tracks, key=lambda track: -track.valid.sum())

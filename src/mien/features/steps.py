@@ -1,24 +1,31 @@
 """Feature sets at work: from what they read to the steps of a track."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mien.features.catalogue import Extractor, FeatureSet, Request, feature_set
-from mien.speech.transcript import Cue, spoken_text
-from mien.tracks import Track, align
+from mien.features.catalogue import Extractor, FeatureSet, Request, feature_set, load_extractor
+from mien.speech.transcript import WORD, Cue, spoken_text
+from mien.tracks import Track, align, join
 from mien.windows import Span, windows
 
 if TYPE_CHECKING:
     from mien.faces.face import Face
+    from mien.faces.tracking import Tracker
 
 # An utterance belongs to a window that holds this many seconds of it, or half of it.
 ENOUGH = 1.0
+# A longer text is read in parts, so that a network's limit on tokens loses none of it.
+MOST_WORDS = 50
+# An option of any set that reads faces: the ONNX file that tells people apart.
+FACE_MODEL = "face_model"
 
 
 @dataclass(frozen=True)
@@ -43,17 +50,29 @@ class LoadedSet:
 
 
 def load_set(request: Request) -> LoadedSet:
-    options = json.dumps(dict(request.options), sort_keys=True, default=str)
+    own = {name: value for name, value in request.options.items() if name != FACE_MODEL}
+    options = json.dumps(own, sort_keys=True, default=str)
     return LoadedSet(request, feature_set(request.set), _extractor(request.set, options))
 
 
 @lru_cache(maxsize=16)
 def _extractor(name: str, options: str) -> Extractor:
-    return feature_set(name).load(**json.loads(options))
+    return load_extractor(name, json.loads(options))
 
 
 def reading(sets: Mapping[str, LoadedSet], *kinds: str) -> dict[str, LoadedSet]:
     return {name: loaded for name, loaded in sets.items() if loaded.set.reads in kinds}
+
+
+def new_tracker(
+    sets: Mapping[str, LoadedSet], face_crops: bool, face_model: str | None = None, device: str = "cpu"
+) -> "Tracker":
+    # These bring in OpenCV and LiteRT, which sound does without.
+    from mien.faces.recognition import load_recognizer
+    from mien.faces.tracking import Tracker
+
+    named = [face_model, *(loaded.request.options.get(FACE_MODEL) for loaded in sets.values())]
+    return Tracker(face_crops, load_recognizer(next(filter(None, named), None), device))
 
 
 def face_steps(loaded: LoadedSet, faces: Sequence["Face"]) -> list[Track]:
@@ -81,8 +100,28 @@ def word_steps(loaded: LoadedSet, cues: Sequence[Cue], whole: Span, person: str 
         tracks = loaded.extractor.compute([cues]) if cues else []
         return [replace(_on_windows(loaded, track, whole), person=person) for track in tracks]
     spans = windows(*whole, loaded.window, loaded.hop)
-    said = {span: text for span, text in zip(spans, window_texts(cues, spans), strict=True) if text}
-    return [loaded.steps(list(said), list(said.values()), person)] if said else []
+    texts = zip(spans, window_texts(cues, spans), strict=True)
+    said = [(span, part) for span, text in texts for part in _parts(text)]
+    return [loaded.steps([span for span, _ in said], [part for _, part in said], person)] if said else []
+
+
+def _parts(text: str) -> list[str]:
+    starts = [word.start() for word in WORD.finditer(text)]
+    size = math.ceil(len(starts) / math.ceil(len(starts) / MOST_WORDS)) if starts else 1
+    return [text[first:last].strip() for first, last in pairwise([*starts[::size], len(text)])]
+
+
+def in_order(pieces: Sequence[Track]) -> Track:
+    """Join pieces of one person's track that may have come in any order."""
+    track = join(sorted(pieces, key=lambda piece: piece.starts[0]))
+    return (
+        track if (np.diff(track.starts) >= 0).all() else track.take(np.argsort(track.starts, kind="stable"))
+    )
+
+
+def clipped(track: Track, whole: Span) -> Track:
+    """Cut back the first and last frame, which may stand for time outside the recording or span."""
+    return replace(track, starts=track.starts.clip(*whole), ends=track.ends.clip(*whole))
 
 
 def file_steps(loaded: LoadedSet, path: Path, span: Span | None = None) -> list[Track]:

@@ -38,8 +38,8 @@ def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None
     for first, last in _unexplained(scores, loudness):
         scores[first:last] = np.maximum(scores[first:last], _slowed_scores(frames[first:last]))
     scores *= 1 if allowed is None else allowed
-    sure = _around(scores, SURE_FRAMES // 2, SURE_FRAMES // 2 - 1).mean(axis=1) >= SURE
-    speech = (scores > FAINT) & _around(sure, REACH, REACH).any(axis=1)
+    sure = around(scores, SURE_FRAMES // 2, SURE_FRAMES // 2 - 1).mean(axis=1) >= SURE
+    speech = (scores > FAINT) & around(sure, REACH, REACH).any(axis=1)
     return [
         Span(start + first * FRAME / RATE, start + min(last * FRAME, len(samples)) / RATE)
         for run in _runs(speech)
@@ -60,7 +60,7 @@ def _network() -> Any:
 
 def _scores(frames: Array) -> Array:
     # The network misses very quiet speech, so the loudest moment nearby is brought to one level.
-    gain = LEVEL / np.maximum(_around(frames.std(axis=1), REACH, REACH // 2).max(axis=1), QUIETEST)
+    gain = LEVEL / np.maximum(around(frames.std(axis=1), REACH, REACH // 2).max(axis=1), QUIETEST)
     state = np.zeros((1, 1, 128), np.float32)
     feed = {"input": (frames * gain[:, None]).astype(np.float32, copy=False), "h": state, "c": state}
     return _network().run(["speech_probs"], feed)[0]
@@ -85,7 +85,7 @@ def _slowed_scores(frames: Array) -> Array:
     return np.interp(np.arange(len(frames)) * SLOWER, np.arange(len(scores)), scores)
 
 
-def _around(values: Array, before: int, after: int) -> Array:
+def around(values: Array, before: int, after: int) -> Array:
     return sliding_window_view(np.pad(values, (before, after)), before + after + 1)
 
 

@@ -1,19 +1,20 @@
 """Stretches of speech in a stream of sound, found a block at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien.media.sound import Sound
 from mien.speech.activity import FRAME, RATE, SHORTEST, find_speech
-from mien.speech.tape import Tape
+from mien.speech.channels import speaking_channels
+from mien.speech.tape import MIX, Tape
 from mien.tracks import Array
 from mien.windows import Span
 
 BLOCK = 30.0
 # Seconds heard before and after a block, so that its edges are judged as well as its middle.
 LEAD, TRAIL = 1.0, 2.0
+SLIVER = (SHORTEST - 0.5) * FRAME / RATE
 # Seconds kept either side of speech. This keeps soft endings, and pauses of up to twice this.
 MARGIN = 0.2
 # Less of a stretch than this, at a window's edge, is left to the next window.
@@ -26,43 +27,52 @@ class Stretch:
 
     start: float
     end: float
+    channel: int = MIX
     speaker: str = ""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
 
     def overlap(self, span: Span) -> float:
         return max(0.0, min(self.end, span.end) - max(self.start, span.start))
 
 
 class Listener:
-    """Its findings depend on the sound alone, never on the size of the pieces that it arrives in."""
+    """Its findings depend on the sound on its tape alone, never on the pieces that it arrived in."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: float = 0.0, block: float = BLOCK) -> None:
         self.tape = Tape(RATE)
-        self.settled = 0.0  # all speech before this time has been found
-
-    def hear(self, sound: Sound) -> None:
-        self.tape.append(sound.start, sound.samples)
-        self.settled = max(self.settled, self.tape.start)
+        self.block = block
+        self.settled = start  # all speech before this time has been found
 
     @property
     def ready(self) -> bool:
-        return self.tape.end >= self.settled + BLOCK + TRAIL
+        return self.tape.end >= self.settled + self.block + TRAIL
 
     def settle(self) -> list[Stretch]:
         """Give the speech of the next block, or of all the rest if less than a block is left."""
-        edge = self.settled + BLOCK if self.ready else self.tape.end
+        edge = self.settled + self.block if self.ready else self.tape.end
         found = self.peek(Span(self.settled, edge + TRAIL))
         # The next block starts with a stretch that runs over this one's edge.
         self.settled = min([edge, *(stretch.start for stretch in found if stretch.end > edge + 1 / RATE)])
-        return [stretch for stretch in found if stretch.start < self.settled]
+        return [
+            replace(stretch, end=min(stretch.end, self.settled))
+            for stretch in found
+            if self.settled - stretch.start > SLIVER
+        ]
 
     def peek(self, span: Span) -> list[Stretch]:
         """Find the speech in a span without settling it."""
         start = max(span.start - LEAD, self.tape.start)
-        return [
-            Stretch(max(first, span.start), last)
-            for first, last in find_speech(self.tape.cut(Span(start, span.end)), start)
-            if last - span.start >= SHORTEST * FRAME / RATE
+        sound = self.tape.cut(Span(start, span.end))
+        found = [
+            Stretch(max(first, span.start), last, channel)
+            for channel, allowed in (speaking_channels(sound[1:]) or {MIX: None}).items()
+            for first, last in find_speech(sound[channel], start, allowed)
+            if last - span.start > SLIVER
         ]
+        return sorted(found, key=lambda stretch: stretch.start)
 
     def forget(self, before: float) -> None:
         self.tape.forget(min(before, self.settled - LEAD))
@@ -79,6 +89,6 @@ def own_speech(tape: Tape, window: Span, own: Sequence[Stretch], others: Sequenc
         before = [other.end for other in others if other.end <= stretch.start]
         after = [other.start for other in others if other.start >= stretch.end]
         start = max(stretch.start - MARGIN, reached, *before)
-        reached = min(stretch.end + MARGIN, window.end, *after)
-        parts.append(tape.cut(Span(start, reached)))
+        reached = max(start, min(stretch.end + MARGIN, window.end, *after))
+        parts.append(tape.cut(Span(start, reached))[stretch.channel])
     return np.concatenate(parts)

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from mien.media.sound import Sound
 from mien.tracks import Array
 from mien.windows import Span
 
+MIX = 0
+MOST_CHANNELS = 8
+
 
 class Tape:
-    """Contiguous samples, with time on the last axis, found by their time."""
+    """Contiguous samples, found by their time. Channel 0 is the mix, and the recording's own count from 1."""
 
     def __init__(self, rate: int) -> None:
         self.rate = rate
@@ -22,22 +26,21 @@ class Tape:
     def end(self) -> float:
         return self._last / self.rate
 
-    def append(self, start: float, samples: Array) -> None:
+    def append(self, sound: Sound) -> None:
         if not self._chunks:
-            self._first = self._last = round(start * self.rate)
-        self._chunks.append(samples)
-        self._last += samples.shape[-1]
+            self._first = self._last = round(sound.start * self.rate)
+        several = 1 < len(sound.channels) <= MOST_CHANNELS
+        self._chunks.append(np.vstack([sound.samples, sound.channels]) if several else sound.samples[None])
+        self._last += len(sound.samples)
 
     def cut(self, span: Span) -> Array:
-        """Give as much of the span as the tape holds."""
-        if not self._chunks:
-            return np.zeros(0, np.float32)
+        """Give (channel, sample) for as much of the span as the tape holds."""
         if len(self._chunks) > 1:
-            self._chunks = [np.concatenate(self._chunks, axis=-1)]
+            self._chunks = [np.concatenate(self._chunks, axis=1)]
         first, last = (max(0, round(time * self.rate) - self._first) for time in span)
-        return self._chunks[0][..., first:last]
+        return self._chunks[0][:, first:last] if self._chunks else np.zeros((1, 0), np.float32)
 
     def forget(self, before: float) -> None:
         if self._chunks and before > self.start:
             self._chunks = [self.cut(Span(before, self.end))]
-            self._first = self._last - self._chunks[0].shape[-1]
+            self._first = self._last - self._chunks[0].shape[1]

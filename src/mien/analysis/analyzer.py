@@ -1,0 +1,253 @@
+"""A loaded model that analyses recordings, arrays, streams and text."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from mien.analysis.assembly import Origin, assemble
+from mien.analysis.companions import signal_files, transcript_of
+from mien.analysis.findings import Findings
+from mien.analysis.live import Live
+from mien.analysis.reader import Reader
+from mien.analysis.session import Session
+from mien.analysis.streams import FPS, read_ahead, sounds_of
+from mien.errors import MienError
+from mien.features.catalogue import feature_set
+from mien.features.steps import new_tracker
+from mien.labels import SIGNALS
+from mien.media.decode import Recording
+from mien.media.sound import Sound
+from mien.models.model import Model
+from mien.speech.transcript import Cue
+from mien.windows import Span
+
+Where = str | os.PathLike[str]
+Progress = Callable[[float, float | None], Any]
+
+# Sounds and frames decoded ahead of their use.
+AHEAD = 6
+# Seconds of sound that a live recording settles at a time.
+LIVE_BLOCK = 6.0
+
+
+class Analyzer:
+    """Loads its model once. `use` defaults to every signal that is at hand without transcribing."""
+
+    def __init__(
+        self,
+        model: Where = "default",
+        use: str | Iterable[str] | None = None,
+        face_crops: bool = False,
+        device: str = "cpu",
+        *,
+        transcript: Where | None = None,
+        speakers: int | None = None,
+        whisper: str = "base",
+        language: str | None = None,
+        face_model: Where | None = None,
+    ) -> None:
+        if speakers is not None and speakers < 1:
+            raise MienError(f"There cannot be {speakers} speakers. Give 1 or more, or leave --speakers out.")
+        loaded = Model(model if isinstance(model, str) else Path(model), device)
+        own = os.fspath(face_model) if face_model else None
+        self.reader = Reader(loaded, device, face_crops, own, speakers, whisper, language)
+        self.known = [signal for signal in SIGNALS if signal in self.reader.signals.values()]
+        self.use = _signals(use, self.known, loaded.description.name)
+        self.transcript = transcript
+        # A fault in the settings is met once, here, and not again for every recording.
+        loaded.graphs[loaded.output].session  # noqa: B018
+        if own:
+            new_tracker({}, face_crops, own, device)
+        if "words" in self.use and not transcript:
+            self.reader.whisper  # noqa: B018
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a summary."""
+        nobody = assemble(Session(self.reader, ()), [], Span(0.0, 0.0), Origin(""))
+        return list(nobody.summary)
+
+    def analyze(
+        self,
+        source: Where | IO[bytes] | np.ndarray | Iterable[Any] | None = None,
+        progress: Progress | None = None,
+        *,
+        span: tuple[float, float] | None = None,
+        text: str | None = None,
+        transcript: Where | None = None,
+        signals: Where | Mapping[str, Where] | None = None,
+        rate: int | None = None,
+        name: str | None = None,
+    ) -> Findings:
+        """Analyse a file, an open file, samples at `rate`, an RGB picture, or `Sound`s and `Frame`s.
+
+        `text` is what is said throughout, or with no source all that there is. `signals` is a file of
+        body signals, a folder of them, or a file for each input. `progress` is given the seconds done
+        and the duration, if that is known; whatever it raises ends the analysis.
+        """
+        if isinstance(source, str | os.PathLike):
+            part = Span(*map(float, span)) if span else None
+            return self._file(
+                Path(source), _printable(name or source), progress, part, text, transcript, signals
+            )
+        if hasattr(source, "read"):
+            name = name or str(getattr(source, "name", "stream"))
+            # Most containers cannot be read without seeking.
+            with tempfile.TemporaryDirectory() as folder:
+                copy = Path(folder, Path(name).name)
+                with copy.open("wb") as file:
+                    shutil.copyfileobj(source, file)  # type: ignore[misc]
+                found = self.analyze(
+                    copy, progress, span=span, text=text, transcript=transcript, signals=signals, name=name
+                )
+            return replace(found, source=None)
+        if span or signals:
+            raise MienError("`span` and `signals` go with a file. Save the recording, or cut it yourself.")
+        if source is None:
+            return self._text(text, name or "text")
+        cues = self._cues(text, transcript, Path(name or "stream"))
+        if isinstance(source, np.ndarray):
+            if source.ndim == 3 and source.shape[2] == 3 and source.dtype == np.uint8 and source.size:
+                return self._picture(source, cues, name or "picture")
+            if rate is None:
+                raise MienError(
+                    "An array of sound needs its sample rate: pass `rate`. A picture is uint8 RGB."
+                )
+            source, name = sounds_of(source, rate), name or "sound"
+        live = Live(Session(self.reader, self._wanted(cues), cues=cues), name or "stream")
+        for item in source:
+            live.feed(item)  # type: ignore[arg-type]
+            if progress:
+                progress(live.intake.end, None)
+        return live.finish()
+
+    def live(self, name: str = "live") -> Live:
+        return Live(Session(self.reader, self._wanted(None), block=LIVE_BLOCK), name)
+
+    def _wanted(self, cues: Sequence[Cue] | None) -> list[str]:
+        unasked = "words" if cues is None and self.known != ["words"] else ""
+        return self.use or [signal for signal in self.known if signal != unasked]
+
+    def _cues(self, text: str | None, transcript: Where | None, recording: Path) -> list[Cue] | None:
+        if text is not None:
+            return [Cue(0.0, np.inf, text.strip())] if text.strip() else []
+        given = transcript or self.transcript
+        return transcript_of(Path(given), recording) if given else None
+
+    def _text(self, text: str | None, name: str) -> Findings:
+        if text is None:
+            raise MienError("There is nothing to analyse. Give a recording, or words as `text`.")
+        if "words" not in self.known:
+            raise MienError(f"The model {self.reader.facts.name} does not read words. Give it a recording.")
+        cues = self._cues(text, None, Path())
+        session = Session(self.reader, {"words"} & {*self._wanted(cues)}, cues=cues)
+        return assemble(session, session.finish(0.0), Span(0.0, 0.0), Origin(name))
+
+    def _picture(self, rgb: np.ndarray, cues: Sequence[Cue] | None, name: str) -> Findings:
+        from mien.media.frame import Frame
+
+        origin = Origin(name, has_video=True)
+        session = Session(self.reader, self._at_hand(origin, cues, {})[0], cues=cues)
+        if session.watching.sets:
+            session.feed(Frame.from_array(np.ascontiguousarray(rgb)))
+        return assemble(session, session.finish(0.0), Span(0.0, 0.0), origin)
+
+    def _file(
+        self,
+        path: Path,
+        name: str,
+        progress: Progress | None,
+        span: Span | None,
+        text: str | None,
+        transcript: Where | None,
+        signals: Where | Mapping[str, Where] | None,
+    ) -> Findings:
+        cues, start = self._cues(text, transcript, path), span.start if span else 0.0
+        inputs = {
+            key: given
+            for key, given in self.reader.model.description.inputs.items()
+            if self.reader.signals.get(key) in self._wanted(cues)
+        }
+        filed = {key: given for key, given in inputs.items() if feature_set(given.set).reads == "file"}
+        decoded = not inputs or len(filed) < len(inputs)
+        files = signal_files(path, filed, signals, decoded)
+        if not decoded:
+            session = Session(self.reader, self._wanted(cues), start)
+            whole = span or Span(0.0, 0.0)
+            return assemble(
+                session, session.finish(whole.end, files), whole, Origin(name, path=path.absolute())
+            )
+        with Recording(path) as recording:
+            origin = Origin(name, recording.has_audio, recording.has_video, path.absolute())
+            used, notes = self._at_hand(origin, cues, files)
+            session = Session(self.reader, used, start, cues)
+            stream = recording.stream(
+                video=bool(session.watching.sets), fps=FPS, rates=session.hearing.rates, span=span
+            )
+            with closing(read_ahead(stream, AHEAD)) as items:
+                for item in items:
+                    session.feed(item)
+                    if progress:
+                        progress(item.end if isinstance(item, Sound) else item.time, recording.duration)
+        end = recording.end or recording.duration or 0.0
+        whole = Span(start, max(start, min(end, span.end) if span else end))
+        people = session.finish(whole.end, {key: file for key, file in files.items() if key in session.sets})
+        if cues is None and (transcript or self.transcript):
+            notes.append(f"{transcript or self.transcript} has no transcript named like this recording.")
+        origin = replace(origin, notes=(*recording.notes, *notes), damage=recording.damage)
+        return assemble(session, people, whole, origin)
+
+    def _at_hand(
+        self, origin: Origin, cues: Sequence[Cue] | None, files: Mapping[str, Path]
+    ) -> tuple[list[str], list[str]]:
+        """Give the wanted signals that the recording has, and notes on those asked for that it lacks."""
+        has = {
+            "voice": origin.has_audio,
+            "face": origin.has_video,
+            "words": origin.has_audio or cues is not None,
+        }
+        has |= dict.fromkeys((self.reader.signals[key] for key in files), True)
+        used = [signal for signal in self._wanted(cues) if has.get(signal)]
+        lacks = [
+            f"{origin.name} has no {_SOURCES[signal]}, and --use {signal} needs one."
+            for signal in self.use
+            if signal not in used
+        ]
+        if lacks and not used:
+            others = [_SUBJECTS[signal] for signal in self.known if has.get(signal) and signal != "words"]
+            raise MienError(
+                f"{lacks[0]} " + (f"Drop --use to analyse the {others[0]}." if others else "Check the file.")
+            )
+        return used, lacks
+
+
+_SOURCES = {
+    "voice": "audio track",
+    "face": "picture",
+    "words": "audio track or transcript",
+    "body": "--signals file",
+}
+_SUBJECTS = {"voice": "voices", "face": "faces", "body": "body signals"}
+
+
+def _signals(use: str | Iterable[str] | None, known: Sequence[str], model: str) -> list[str]:
+    names = [name.strip().lower() for name in (use.split(",") if isinstance(use, str) else use or ())]
+    for name in filter(None, names):
+        # Words can be transcribed for the text column even if the model does not read them.
+        if name not in known and (name != "words" or len(names) == 1):
+            raise MienError(
+                f"The model {model} has no signal '{name}'. Give --use any of: {', '.join(known)}."
+            )
+    return [signal for signal in SIGNALS if signal in names]
+
+
+def _printable(path: Where) -> str:
+    """A file's name may hold bytes that are not text, which no table can store."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,93 @@
+"""From the people of a finished pass to its findings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.columns import TIME_DECIMALS, Columns, concatenated
+from mien.analysis.findings import Findings
+from mien.analysis.person import Person, frame_rows, presence_rows, read_rows, turn_rows
+from mien.analysis.presence import uncovered
+from mien.analysis.session import Session
+from mien.analysis.summary import spans_of, tabulate
+from mien.windows import Span, windows
+
+# Seconds. A model that learnt from whole clips reads a longer recording as clips of this length.
+CLIP = 30.0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What was read, as far as the findings must tell."""
+
+    name: str
+    has_audio: bool = False
+    has_video: bool = False
+    path: Path | None = None
+    notes: tuple[str, ...] = ()
+    damage: str | None = None
+
+
+def assemble(
+    session: Session, people: Sequence[Person], whole: Span, origin: Origin, spans: Sequence[Span] = ()
+) -> Findings:
+    """Read each person in the model's own spans, unless others are given."""
+    reader, tracker = session.reader, session.watching.tracker
+    whole = Span(whole.start, max([whole.end, *(person.present.max(initial=0) for person in people)]))
+    # Reading nobody gives the tables their columns.
+    people = people or [Person()]
+    rows = concatenated(
+        [read_rows(reader, one, spans or _spans(session, one, whole), session.has_words) for one in people]
+    )
+    people = [person for person in people if person.name in rows["person"]] or [Person()]
+    presence = concatenated([presence_rows(person) for person in people])
+    gaps = uncovered(spans_of(rows), whole).round(TIME_DECIMALS)
+    reasons = np.full(len(gaps), _reason(session, origin), object)
+    return Findings(
+        recording=origin.name,
+        duration=round(float(whole.end), TIME_DECIMALS),
+        size=session.watching.size,
+        model=reader.facts,
+        **tabulate(origin.name, reader.facts.tasks, rows, presence),  # type: ignore[arg-type]
+        frames=_in_time([frame_rows(reader, person) for person in people], "time"),
+        turns=_in_time([turn_rows(person) for person in people], "start"),
+        gaps=pd.DataFrame({"start": gaps[:, 0], "end": gaps[:, 1], "reason": reasons}),
+        presence=pd.DataFrame(presence),
+        thumbnails={person.name: person.thumbnail for person in people if person.thumbnail},
+        notes=(*origin.notes, *(tracker.notes() if tracker else ())),
+        damage=origin.damage,
+        source=origin.path,
+    )
+
+
+def _spans(session: Session, person: Person, whole: Span) -> list[Span]:
+    """Give the spans that the model answers for: its windows, or the steps, utterances or clips it learnt."""
+    model, sets = session.reader.model, session.sets.values()
+    unit = model.stages[model.output].unit
+    if unit == "sequence":
+        names = [*session.sets, *model.stages]
+        clock = next((person.tracks[name] for name in names if person.tracks.get(name)), None)
+        return list(map(Span, clock.starts, clock.ends)) if clock else []
+    if sets and all(loaded.set.reads == "cues" and not loaded.request.window for loaded in sets):
+        return [Span(cue.start, cue.end) for cue in person.cues]
+    return windows(
+        *whole, *((CLIP, CLIP) if unit == "clip" else (model.description.window, model.description.hop))
+    )
+
+
+def _reason(session: Session, origin: Origin) -> str:
+    missing = []
+    if session.hearing.listens and (origin.has_audio or origin.has_video):
+        missing.append("no speech was heard" if origin.has_audio else "there is no sound")
+    if session.watching.sets and origin.has_video:
+        missing.append("no face was seen")
+    return f"{' and '.join(missing) or 'there is nothing that the model reads'}.".capitalize()
+
+
+def _in_time(tables: Sequence[Columns], time: str) -> pd.DataFrame:
+    rows = concatenated(tables)
+    order = np.argsort(rows[time], kind="stable")
+    return pd.DataFrame({name: column[order] for name, column in rows.items()})

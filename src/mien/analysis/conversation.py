@@ -1,0 +1,112 @@
+"""Who speaks when, and what they say, gathered as a recording goes by."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mien.analysis.reader import Reader
+from mien.analysis.watching import Watching
+from mien.speech.attribution import UNSEEN, Clue, attribute
+from mien.speech.lips import loudness_at, speaks
+from mien.speech.listening import MARGIN, Stretch
+from mien.speech.tape import MIX, Tape
+from mien.speech.transcript import Cue, utterances
+from mien.windows import Span
+
+if TYPE_CHECKING:
+    from mien.speech.whisper import Transcription
+
+# Windows are cut by who seems to speak, judged from this many of the latest stretches.
+CONTEXT = 120
+# Seconds. A shorter stretch says too little of the voice.
+SHORTEST_PRINT = 0.6
+
+
+class Conversation:
+    def __init__(
+        self,
+        watching: Watching,
+        reader: Reader,
+        cues: Sequence[Cue],
+        transcription: "Transcription | None",
+    ) -> None:
+        self.watching, self.reader = watching, reader
+        self.cues, self.transcription = cues, transcription
+        self.named = [cue for cue in cues if cue.speaker]
+        self.named_spans = np.array([(cue.start, cue.end) for cue in self.named])
+        self.clues: list[Clue] = []
+        self.numbers: dict[tuple[float, int], int] = {}
+        self.words: list[Cue] = []
+        self.transcribed = 0.0
+        self.ending = False
+
+    def number(self, stretch: Stretch) -> int:
+        return self.numbers[stretch.start, stretch.channel]
+
+    def attribute(self, stretches: Sequence[Stretch], tape: Tape) -> list[Stretch]:
+        """Take in the new ones among the latest stretches, and say who seems to speak them all."""
+        for clue in self.clues_of([stretch for stretch in stretches if not stretch.speaker], tape):
+            self.numbers[clue.stretch.start, clue.stretch.channel] = len(self.clues)
+            self.clues.append(clue)
+            self._transcribe(clue.stretch, tape)
+        if not stretches:
+            return []
+        first = max(0, min(len(self.clues) - CONTEXT, self.number(stretches[0])))
+        spoken = self.spoken(self.clues[first:], self.watching.people())
+        return [spoken[self.number(stretch) - first] for stretch in stretches]
+
+    def spoken(self, clues: Sequence[Clue], faces: Mapping[str, str]) -> list[Stretch]:
+        speakers = attribute(clues, faces, self.reader.speakers)
+        return [replace(clue.stretch, speaker=speaker) for clue, speaker in zip(clues, speakers, strict=True)]
+
+    def clues_of(self, stretches: Sequence[Stretch], tape: Tape) -> list[Clue]:
+        long = [stretch for stretch in stretches if stretch.end - stretch.start >= SHORTEST_PRINT]
+        # A short clip has no other voice to compare with.
+        if self.reader.speakers == 1 or (self.ending and not self.clues and len(long) < 2):
+            long = []
+        prints = {
+            stretch: self.reader.voiceprint(tape.cut(stretch.span)[stretch.channel]) for stretch in long
+        }
+        return [Clue(one, prints.get(one), self._side(one), self._mouths(one, tape)) for one in stretches]
+
+    def said(self, stretches: Sequence[Stretch], seen: Sequence[str]) -> list[Cue]:
+        """Give the utterances, each with the person who speaks it."""
+        words = self.words + self.transcription.finish() if self.transcription else []
+        if not stretches:
+            lone = len(seen) == 1 and len({cue.speaker for cue in self.cues}) == 1
+            return [replace(cue, speaker=seen[0] if lone else UNSEEN + cue.speaker) for cue in self.cues]
+        starts = [stretch.start for stretch in stretches]
+
+        def attributed(cue: Cue) -> Cue:
+            near = stretches[max(0, bisect_left(starts, cue.start) - 2) : bisect_left(starts, cue.end) + 1]
+            heard: Counter[str] = Counter()
+            for stretch in near:
+                heard[stretch.speaker] += stretch.overlap(Span(cue.start, cue.end))  # type: ignore[assignment]
+            nearest = min(near, key=lambda stretch: max(stretch.start - cue.end, cue.start - stretch.end))
+            return replace(cue, speaker=heard.most_common(1)[0][0] if heard.total() else nearest.speaker)
+
+        return [*map(attributed, self.cues), *utterances(map(attributed, words))]
+
+    def _mouths(self, stretch: Stretch, tape: Tape) -> dict[str, float]:
+        around = Span(max(tape.start, stretch.start - MARGIN), stretch.end + MARGIN)
+        sound = tape.cut(around)[stretch.channel]
+        return {
+            face: speaks(openings, loudness_at(times - around.start, sound))
+            for face, (times, openings) in self.watching.mouths(around).items()
+        }
+
+    def _side(self, stretch: Stretch) -> str:
+        if not self.named:
+            return "" if stretch.channel == MIX else str(stretch.channel)
+        overlaps = np.diff(self.named_spans.clip(*stretch.span))
+        return self.named[overlaps.argmax()].speaker if overlaps.any() else ""
+
+    def _transcribe(self, stretch: Stretch, tape: Tape) -> None:
+        span = Span(max(stretch.start - MARGIN, self.transcribed, tape.start), stretch.end + MARGIN)
+        if self.transcription and span.end > span.start:
+            self.words += self.transcription.feed(span.start, tape.cut(span)[MIX])
+            self.transcribed = span.end

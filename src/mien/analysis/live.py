@@ -1,0 +1,69 @@
+"""A recording that is read while it is being made."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.assembly import Origin, assemble
+from mien.analysis.columns import TIME_DECIMALS
+from mien.analysis.findings import Findings
+from mien.analysis.session import Session
+from mien.analysis.streams import Intake
+from mien.errors import MienError
+from mien.media.sound import Sound
+from mien.windows import Span
+
+if TYPE_CHECKING:
+    from mien.media.frame import Frame
+
+
+class Live:
+    """Feed it sounds and frames in time order, on one clock that starts at 0, from one thread at a time."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        self.session, self.origin = session, Origin(name)
+        self.intake = Intake(session.hearing.rates)
+        self.latest: Findings | None = None
+        self.findings: Findings | None = None
+
+    def feed(self, item: "Sound | Frame") -> None:
+        self._check_open()
+        self.latest = None
+        if isinstance(item, Sound):
+            self.origin = replace(self.origin, has_audio=True)
+        else:
+            self.origin = replace(self.origin, has_video=True)
+            if not self.session.watching.sets:
+                return
+        for taken in self.intake.take(item):
+            self.session.feed(taken)
+
+    def current(self) -> pd.DataFrame:
+        """Give a row of the timeline for each person in the window that ends now."""
+        return self._now().timeline
+
+    def faces(self) -> pd.DataFrame:
+        """Give the rows of `Findings.frames` for the newest frame."""
+        frames = self._now().frames
+        return frames[frames["time"] == np.round(self.session.watching.time, TIME_DECIMALS)]
+
+    def _now(self) -> Findings:
+        self._check_open()
+        if not self.latest:
+            span = Span(max(0.0, self.intake.end - self.session.reader.facts.window), self.intake.end)
+            self.latest = assemble(self.session, self.session.latest(span), span, self.origin, [span])
+        return self.latest
+
+    def _check_open(self) -> None:
+        if self.findings:
+            raise MienError(f"{self.origin.name} is finished. Start another to go on.")
+
+    def finish(self, name: str | None = None) -> Findings:
+        if not self.findings:
+            for sound in self.intake.rest():
+                self.session.feed(sound)
+            whole, origin = Span(0.0, self.intake.end), replace(self.origin, name=name or self.origin.name)
+            self.findings = assemble(self.session, self.session.finish(whole.end), whole, origin)
+        return self.findings

@@ -1,0 +1,78 @@
+"""Naming, merging and leaving out people, without analysing again."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.columns import Columns, concatenated, value_columns
+from mien.analysis.findings import Findings
+from mien.analysis.presence import uncovered, union
+from mien.analysis.summary import pooled, tabulate
+from mien.errors import MienError
+from mien.windows import Span
+
+LEFT_OUT = "Only people who were left out are seen or heard."
+
+
+def rename(findings: Findings, names: Mapping[str, str]) -> Findings:
+    """Give people new names. Those who end up with the same name become one person."""
+    _check(findings, names)
+    if not all(name.strip() for name in names.values()):
+        raise MienError("A person's name cannot be empty. Give it as OLD=NEW.")
+    return _relabelled(findings, {person: names.get(person, person) for person in findings.summary["person"]})
+
+
+def leave_out(findings: Findings, people: Collection[str]) -> Findings:
+    """Drop people with all their readings, words and pictures."""
+    _check(findings, people)
+    kept = _relabelled(
+        findings, {person: person for person in findings.summary["person"] if person not in people}
+    )
+    whole = Span(*union(pd.concat([findings.timeline, findings.gaps])[["start", "end"]], np.inf)[0])
+    opened = uncovered(pd.concat([kept.timeline, kept.gaps])[["start", "end"]], whole)
+    gaps = pd.DataFrame(
+        {"start": opened[:, 0], "end": opened[:, 1], "reason": np.full(len(opened), LEFT_OUT)}
+    )
+    return replace(kept, gaps=pd.concat([kept.gaps, gaps]).sort_values("start", ignore_index=True))
+
+
+def _check(findings: Findings, people: Collection[str]) -> None:
+    known = findings.summary["person"].tolist()
+    for person in people:
+        if person not in known:
+            raise MienError(
+                f"{findings.recording} has no '{person}'. Its people: {', '.join(known) or 'none'}."
+            )
+
+
+def _relabelled(findings: Findings, names: Mapping[str, str]) -> Findings:
+    def kept(table: pd.DataFrame) -> pd.DataFrame:
+        table = table[table["person"].isin(names)].reset_index(drop=True)
+        return table.assign(person=table["person"].map(names).astype(table["person"].dtype))
+
+    tasks, presence = findings.model.tasks, kept(findings.presence)
+    given = ["person", "start", "end", "seconds", "signals", *value_columns(tasks), "text"]
+    table = kept(findings.timeline.filter(given).join(findings.alone))
+    rows = _columns(table)
+    # A merged person may have two rows for one window.
+    shared = table.duplicated(["person", "start", "end"], keep=False)
+    parts = [{name: column[~shared] for name, column in rows.items()}]
+    for _, group in table[shared].groupby(["person", "start", "end"]):
+        text = {"text": np.array([" ".join(filter(None, group["text"]))], object)} if "text" in rows else {}
+        parts.append(pooled(_columns(group), tasks) | text | {"seconds": np.zeros(1)})
+    return replace(
+        findings,
+        **tabulate(findings.recording, tasks, concatenated(parts), _columns(presence)),  # type: ignore[arg-type]
+        frames=kept(findings.frames),
+        turns=kept(findings.turns),
+        presence=presence,
+        thumbnails={
+            names[old]: jpeg for old, jpeg in reversed([*findings.thumbnails.items()]) if old in names
+        },
+    )
+
+
+def _columns(table: pd.DataFrame) -> Columns:
+    return {str(name): column.to_numpy() for name, column in table.items()}

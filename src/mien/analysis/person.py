@@ -1,0 +1,122 @@
+"""All that a recording holds of one person, and what the model reads in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from mien.analysis.columns import DECIMALS, TIME_DECIMALS, Columns, readings, signal_columns, task_columns
+from mien.analysis.encoding import Tracks
+from mien.analysis.findings import BOX, POSE
+from mien.analysis.presence import seconds_within, union
+from mien.analysis.reader import Reader
+from mien.analysis.watching import SIGHTING
+from mien.features.steps import window_texts
+from mien.labels import SIGNALS
+from mien.models.decisions import activate
+from mien.speech.transcript import Cue
+from mien.tracks import Array
+from mien.windows import Span
+
+# Seconds of pause within one turn.
+PAUSE = 1.0
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str = ""
+    tracks: Tracks = field(default_factory=dict)
+    presence: dict[str, Array] = field(default_factory=dict)  # signal -> (span, 2)
+    cues: Sequence[Cue] = ()
+    sightings: Array = field(default_factory=lambda: np.zeros(0, SIGHTING))
+    thumbnail: bytes = b""
+
+    @property
+    def present(self) -> Array:
+        return union(np.concatenate([np.zeros((0, 2)), *self.presence.values()]))
+
+
+def read_rows(reader: Reader, person: Person, spans: Sequence[Span], with_text: bool) -> Columns:
+    """Read the spans in which the person is present. A span that no signal answers for gets no row."""
+    times = np.array(spans, float).reshape(-1, 2)
+    times = times[_covered(person.present, times)]
+    spans = [Span(*span) for span in times.tolist()]
+    read, tasks = reader.model.read(person.tracks, spans), reader.facts.tasks
+    used = {
+        signal: read.present[signal] & _covered(person.presence[signal], times)
+        for signal in SIGNALS
+        if signal in read.present and signal in person.presence
+    }
+    signals = ["+".join(compress(used, row)) for row in zip(*used.values(), strict=True)] or [""] * len(spans)
+    rows = {
+        "person": np.full(len(spans), person.name, object),
+        "start": times[:, 0],
+        "end": times[:, 1],
+        "signals": np.array(signals, object),
+    }
+
+    def add(columns: Sequence[str], values: Array | None) -> None:
+        values = np.full((len(spans), len(columns)), np.nan) if values is None else values.round(DECIMALS)
+        rows.update(zip(columns, values.T, strict=True))
+
+    for name, task in tasks.items():
+        add(task_columns(name, task)[1], read.fused.get(name))
+    for signal, columns in signal_columns(tasks).items():
+        if signal != "body" or signal in read.present:
+            add(columns, read.alone.get(signal, {}).get(next(iter(tasks))))
+    if with_text:
+        rows["text"] = np.array(window_texts(person.cues, spans), object)
+    answered = np.any([~np.isnan(values[:, 0]) for values in read.fused.values()], axis=0)
+    return {name: column[answered & (rows["signals"] != "")] for name, column in rows.items()}
+
+
+def frame_rows(reader: Reader, person: Person) -> Columns:
+    """Give a row for each sighting, with that frame's own reading if the model makes one."""
+    model, seen, (name, task) = reader.model, person.sightings, next(iter(reader.facts.tasks.items()))
+    columns = task_columns(name, task)[1]
+    values = np.full((len(seen), len(columns)), np.nan)
+    for stage in model.needed:
+        track = person.tracks.get(f"{stage.name}.{name}")
+        if track and len(seen) and model.description.signals_of(stage.name) == ["face"]:
+            steps = np.searchsorted(track.starts, seen["start"]).clip(max=len(track) - 1)
+            found = track.starts[steps] == seen["start"]
+            values[found] = activate(task, track.values[steps[found]]).round(4)
+    reading = readings(dict(zip(columns, values.T, strict=True)), {name: task})
+    del reading["confidence"]
+    return (
+        {"time": seen["time"].round(TIME_DECIMALS), "person": np.full(len(seen), person.name, object)}
+        | {side: seen[side].round(4) for side in BOX}
+        | {angle: seen[angle].round(1) for angle in POSE}
+        | reading
+    )
+
+
+def turn_rows(person: Person) -> Columns:
+    """Give the person's utterances, and the speech that has no words to it."""
+    said = np.array([(cue.start, cue.end) for cue in person.cues]).reshape(-1, 2)
+    spoken = union(person.presence.get("voice", ()), PAUSE)
+    spans = np.concatenate([said, spoken[seconds_within(said, spoken) == 0]]).round(TIME_DECIMALS)
+    texts = [cue.text for cue in person.cues] + [""] * (len(spans) - len(said))
+    return {
+        "person": np.full(len(spans), person.name, object),
+        "start": spans[:, 0],
+        "end": spans[:, 1],
+        "text": np.array(texts, object),
+    }
+
+
+def presence_rows(person: Person) -> Columns:
+    signals = [signal for signal, spans in person.presence.items() for _ in spans]
+    spans = np.concatenate([np.zeros((0, 2)), *person.presence.values()]).round(TIME_DECIMALS)
+    return {
+        "person": np.full(len(spans), person.name, object),
+        "signal": np.array(signals, object),
+        "start": spans[:, 0],
+        "end": spans[:, 1],
+    }
+
+
+def _covered(presence: Array, spans: Array) -> Array:
+    """A photo and plain text take no time, so an instant counts as covered."""
+    return (seconds_within(presence, spans) > 1e-3) | (spans[:, 0] == spans[:, 1])

@@ -1,0 +1,36 @@
+"""Sets of spans of time, as (span, 2) arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mien.tracks import Array
+from mien.windows import INSTANT, Span
+
+
+def union(spans: ArrayLike, bridge: float = INSTANT) -> Array:
+    """Join spans that overlap or lie within `bridge` of each other."""
+    given = np.asarray(spans, float).reshape(-1, 2)
+    if len(given) < 2:
+        return given
+    starts, ends = given[np.argsort(given[:, 0])].T
+    reach = np.maximum.accumulate(ends)
+    breaks = starts[1:] > reach[:-1] + bridge
+    return np.stack([starts[np.r_[True, breaks]], reach[np.r_[breaks, True]]], axis=1)
+
+
+def seconds_within(presence: ArrayLike, spans: Array) -> Array:
+    """Measure how much of each span is covered, counting each instant once."""
+    covered = union(presence)
+    if not len(covered):
+        return np.zeros(len(spans))
+    totals = np.cumsum(covered[:, 1] - covered[:, 0])
+    so_far = np.stack([np.r_[0, totals[:-1]], totals], axis=1)
+    at_edges = np.interp(spans, covered.ravel(), so_far.ravel())
+    return at_edges[:, 1] - at_edges[:, 0]
+
+
+def uncovered(spans: ArrayLike, whole: Span) -> Array:
+    """Give the parts of the whole that no span covers. An instant with no span is one such part."""
+    covered = union(spans)
+    rest = np.r_[whole.start, covered.ravel(), whole.end].reshape(-1, 2)
+    return rest[rest[:, 1] - rest[:, 0] > 0.001] if len(covered) else rest

@@ -1,0 +1,87 @@
+"""Findings on disk. `analysis.json` holds them all, and `timeline.csv` is a copy for other programs."""
+
+import base64
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.findings import Findings, ModelFacts
+from mien.errors import MienError
+from mien.models.description import Task
+from mien.storage import replacing
+from mien.tables import write_table
+
+FORMAT = 1
+FILE, TIMELINE = "analysis.json", "timeline.csv"
+TABLES = tuple(field.name for field in fields(Findings) if field.type is pd.DataFrame)
+
+
+def write_findings(findings: Findings, folder: Path) -> None:
+    stored = {
+        "format": FORMAT,
+        "recording": findings.recording,
+        "source": findings.source and str(findings.source),
+        "duration": findings.duration,
+        "size": findings.size,
+        "model": asdict(findings.model),
+        "notes": findings.notes,
+        "damage": findings.damage,
+        "thumbnails": {
+            person: base64.b64encode(jpeg).decode() for person, jpeg in findings.thumbnails.items()
+        },
+    }
+    with replacing(folder / FILE) as draft:
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(json.dumps(stored)[:-1])
+            # A column at a time, since an hour's frames as Python objects would double the memory in use.
+            for name in TABLES:
+                file.write(f',\n"{name}": [')
+                for index, (title, column) in enumerate(getattr(findings, name).items()):
+                    file.write(",\n"[not index :] + json.dumps(_stored_column(title, column.to_numpy())))
+                file.write("]")
+            file.write("}\n")
+        write_table(findings.timeline, folder / TIMELINE)
+
+
+def read_findings(folder: Path) -> Findings:
+    path = folder / FILE if folder.is_dir() else folder.with_name(FILE) if folder.is_file() else folder / FILE
+    if not path.is_file():
+        raise MienError(
+            f"{folder} holds no {FILE}. Give one recording's folder within `mien analyze`'s output."
+        )
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise MienError(f"{path} was written by a newer mien. Upgrade mien to open it.")
+        tasks = {name: _task(**task) for name, task in stored["model"]["tasks"].items()}
+        return Findings(
+            recording=stored["recording"],
+            duration=stored["duration"],
+            size=stored["size"] and tuple(stored["size"]),
+            model=ModelFacts(**stored["model"] | {"tasks": tasks}),
+            **{name: pd.DataFrame(dict(_column(**column) for column in stored[name])) for name in TABLES},  # type: ignore[arg-type]
+            thumbnails={person: base64.b64decode(text) for person, text in stored["thumbnails"].items()},
+            notes=tuple(stored["notes"]),
+            damage=stored["damage"],
+            source=stored["source"] and Path(stored["source"]),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise MienError(f"{path} is damaged ({error}). Analyse the recording again.") from error
+
+
+def _stored_column(name: str, values: np.ndarray) -> dict[str, Any]:
+    if values.dtype.kind == "f":
+        return {"name": name, "type": "number", "values": np.where(np.isnan(values), None, values).tolist()}  # type: ignore[call-overload]
+    return {"name": name, "type": "text", "values": values.tolist()}
+
+
+def _column(name: str, type: str, values: list[Any]) -> tuple[str, np.ndarray]:
+    return name, np.array(values, float if type == "number" else object)
+
+
+def _task(labels: list[str], confidence: list[float], **rest: Any) -> Task:
+    return Task(labels=tuple(labels), confidence=tuple(confidence), **rest)

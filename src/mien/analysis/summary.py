@@ -1,0 +1,74 @@
+"""From each person's readings to the timeline and the summary."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.columns import (
+    TIME_DECIMALS,
+    Columns,
+    concatenated,
+    readings,
+    signal_columns,
+    signal_readings,
+    value_columns,
+    weighted_means,
+)
+from mien.analysis.presence import seconds_within
+from mien.labels import SIGNALS
+from mien.models.description import Task
+from mien.tracks import Array
+
+
+def tabulate(
+    recording: str, tasks: Mapping[str, Task], rows: Columns, presence: Columns
+) -> dict[str, pd.DataFrame]:
+    """Give the `timeline`, `summary` and `alone` of `Findings`.
+
+    `rows` has person, start, end, signals, each task's and each signal's values, and perhaps text.
+    """
+    order = np.argsort(rows["start"], kind="stable")
+    rows = {name: column[order] for name, column in rows.items()} | {"seconds": np.zeros(len(order))}
+    totals = [{name: column[:0] for name, column in rows.items() if name != "text"}]
+    for person in dict.fromkeys(presence["person"]):
+        if (own := rows["person"] == person).any():
+            present = spans_of(presence)[presence["person"] == person]
+            rows["seconds"][own] = seconds_within(present, spans_of(rows)[own]).round(TIME_DECIMALS)
+            total = pooled({name: column[own] for name, column in rows.items()}, tasks)
+            totals.append(total | {"seconds": seconds_within(present, spans_of(total))})
+    return {
+        "timeline": _table(recording, tasks, rows),
+        "summary": _table(recording, tasks, concatenated(totals)),
+        "alone": pd.DataFrame({name: rows[name] for name in _alone(rows, tasks)}),
+    }
+
+
+def pooled(rows: Columns, tasks: Mapping[str, Task]) -> Columns:
+    """Make one row of a person's rows: their mean, each weighed by its seconds."""
+    used = {signal for signals in set(rows["signals"]) for signal in signals.split("+")}
+    return {
+        "person": rows["person"][:1],
+        "start": rows["start"].min(keepdims=True),
+        "end": rows["end"].max(keepdims=True),
+        "signals": np.array(["+".join(signal for signal in SIGNALS if signal in used)], object),
+    } | weighted_means(rows, rows["seconds"], value_columns(tasks) + _alone(rows, tasks))
+
+
+def spans_of(table: Columns) -> Array:
+    return np.stack([table["start"], table["end"]], axis=1)
+
+
+def _alone(rows: Columns, tasks: Mapping[str, Task]) -> list[str]:
+    return [name for names in signal_columns(tasks).values() for name in names if name in rows]
+
+
+def _table(recording: str, tasks: Mapping[str, Task], rows: Columns) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"recording": np.full(len(rows["person"]), recording, object), "person": rows["person"]}
+        | {name: rows[name].round(TIME_DECIMALS) for name in ("start", "end", "seconds")}
+        | {"signals": rows["signals"]}
+        | readings(rows, tasks)
+        | signal_readings(rows, tasks)
+        | ({"text": rows["text"]} if "text" in rows else {})
+    )

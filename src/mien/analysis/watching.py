@@ -1,0 +1,105 @@
+"""Who is seen when, gathered as a recording goes by."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mien.analysis.findings import BOX, POSE
+from mien.analysis.reader import Reader
+from mien.features.hearing import Piece
+from mien.features.steps import LoadedSet, face_steps, new_tracker, reading
+from mien.models.stages import BATCH
+from mien.tracks import Array, Track, join
+from mien.windows import Span
+
+if TYPE_CHECKING:
+    from mien.faces.face import Face
+    from mien.faces.tracking import Tracker
+    from mien.media.frame import Frame
+
+SIGHTING = np.dtype([(name, float) for name in ("time", "start", "end", *BOX, *POSE, "mouth")])
+THUMBNAIL, THUMBNAIL_ZOOM = 128, 1.5
+# A thumbnail is cut again only for a clearly better view.
+BETTER = 1.2
+
+
+@dataclass
+class Seen:
+    """One tracked face."""
+
+    numbers: array = field(default_factory=lambda: array("d"))  # a SIGHTING after another
+    thumbnail: bytes = b""
+    merit: float = 0.0
+
+    def sightings(self, since: float = -np.inf) -> Array:
+        rows = np.frombuffer(self.numbers, SIGHTING)
+        first = len(rows)
+        while first and rows["time"][first - 1] >= since:
+            first = max(0, first - 256)
+        return rows[first:][rows["time"][first:] >= since]
+
+
+class Watching:
+    def __init__(self, sets: Mapping[str, LoadedSet], reader: Reader) -> None:
+        self.sets, self.reader = reading(sets, "faces"), reader
+        self.tracker: Tracker | None = None
+        self.size: tuple[int, int] | None = None
+        self.time = 0.0  # of the latest frame
+        self.seen: dict[str, Seen] = defaultdict(Seen)
+        self.waiting: dict[tuple[str, str], list[Track]] = defaultdict(list)
+
+    def see(self, frame: "Frame") -> Iterator[Piece]:
+        reader = self.reader
+        self.tracker = self.tracker or new_tracker(
+            self.sets, reader.face_crops, reader.face_model, reader.device
+        )
+        self.size, self.time = (frame.width, frame.height), frame.time
+        faces = self.tracker.update(frame)
+        for face in faces:
+            self._note(face)
+        for name, loaded in self.sets.items():
+            for step in face_steps(loaded, faces):
+                self.waiting[name, step.person].append(step)
+        in_sight = {face.person for face in faces}
+        for name, person in list(self.waiting):
+            if len(self.waiting[name, person]) == BATCH or person not in in_sight:
+                yield name, join(self.waiting.pop((name, person)))
+
+    def flush(self) -> Iterator[Piece]:
+        while self.waiting:
+            (name, _), steps = self.waiting.popitem()
+            yield name, join(steps)
+
+    def people(self) -> dict[str, str]:
+        """Map each tracked face to its person, as far as is known."""
+        people = self.tracker.people() if self.tracker else {}
+        return {face: person for face, person in people.items() if face in self.seen}
+
+    def mouths(self, span: Span) -> dict[str, tuple[Array, Array]]:
+        """Give the times and openings of each mouth that was in sight."""
+        mouths = {}
+        for face, seen in self.seen.items():
+            rows = seen.sightings(span.start)
+            if len(rows := rows[rows["time"] <= span.end]):
+                mouths[face] = rows["time"], rows["mouth"]
+        return mouths
+
+    def _note(self, face: "Face") -> None:
+        frame, seen = face.frame, self.seen[face.person]
+        box = np.divide(face.box, (frame.width, frame.height) * 2)
+        # A picture that was given as a crop has no landmarks to measure the mouth by.
+        mouth = np.nan if face.landmarks is None else face.mouth
+        seen.numbers.extend((frame.time, *frame.slot, *box, *face.pose, mouth))
+        merit = face.quality * min(face.box[2], THUMBNAIL)
+        if merit > seen.merit * BETTER:
+            seen.thumbnail, seen.merit = _jpeg(face.cut(THUMBNAIL, THUMBNAIL_ZOOM)), merit
+
+
+def _jpeg(rgb: Array) -> bytes:
+    import cv2
+
+    return cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
