@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,9 @@ from mien.models.description import Kind, Unit
 from mien.windows import HOP, WINDOW
 
 BUILT_IN = Path(__file__).parents[1] / "recipes"
-NAME = r"^[\w-]+(@[\w-]+)?$"
+NAME = r"^[\w-]+(@([\w-]+|\*))?$"
+# A stage named STAGE@* stands for one stage for each corpus, which trains on that corpus alone.
+EACH_CORPUS = "@*"
 
 
 class Section(BaseModel):
@@ -56,6 +59,7 @@ class SplitRecipe(Section):
     test: float = 0.15
     dev_speakers: list[str] = []
     test_speakers: list[str] = []
+    folds: list[list[str]] = []  # each fold's test speakers, for `mien experiment`
 
 
 class StageRecipe(Section):
@@ -151,6 +155,28 @@ def read_recipe(name: str | Path, changes: Sequence[str] = ()) -> Recipe:
             place[1:3] = [written["stages"][place[1]][0]["name"]]
         where = f" in {'.'.join(map(str, place))}" if place else ""
         raise MienError(f"{name}{where}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def for_corpora(recipe: Recipe, corpora: Sequence[str]) -> Recipe:
+    """Write out each STAGE@* for these corpora, or for those of them that the stage names."""
+
+    def own(stage: StageRecipe, corpus: str) -> StageRecipe:
+        if not re.fullmatch(r"[\w-]+", corpus):
+            raise MienError(
+                f"The corpus '{corpus}' cannot name a stage. Give its manifest a `corpus` column, "
+                "or a file name, of letters, digits and hyphens."
+            )
+        written = stage.model_dump_json().replace(EACH_CORPUS, f"@{corpus}")
+        return StageRecipe.model_validate_json(written).model_copy(update={"corpora": [corpus]})
+
+    stages = []
+    for rivals in recipe.stages:
+        if rivals[0].name.endswith(EACH_CORPUS):
+            wanted = [corpus for corpus in corpora if corpus in (rivals[0].corpora or corpora)]
+            stages += [[own(stage, corpus) for stage in rivals] for corpus in wanted]
+        else:
+            stages.append(rivals)
+    return recipe.model_copy(update={"stages": stages})
 
 
 def candidates(stage: dict[str, Any]) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ from mien.training.card import write_card
 from mien.training.dev_scores import USUAL, task_of
 from mien.training.material import Material
 from mien.training.preparation import NothingToLearnError, stage_of
-from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, nearest
+from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, for_corpora, nearest
 from mien.training.stages import StageTrainer, Trained
 from mien.training.targets import read_targets
 from mien.training.thresholds import tuned
@@ -47,8 +47,11 @@ def train(
     if device == "cuda" and not torch.cuda.is_available():
         raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to train on the CPU.")
     accelerator = Accelerator(cpu=device == "cpu" or not torch.cuda.is_available())
-    table = splits.assign_splits(corpora.reset_index(drop=True), seed=0, **recipe.split.model_dump())
+    table = splits.assign_splits(
+        corpora.reset_index(drop=True), seed=0, **recipe.split.model_dump(exclude={"folds"})
+    )
     splits.refuse_leaks(table)
+    recipe = for_corpora(recipe, sorted(set(table["corpus"])))
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / f".lock-{accelerator.process_index}", timeout=0):
