@@ -46,9 +46,7 @@ def main() -> int:
     names = list(known) if arguments.cases == ["all"] else arguments.cases or MAIN
     if unknown := set(names) - set(known):
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
-    print(
-        f"{usable_cores()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
-    )
+    print(f"{usable_cores()} cores, {platform.platform(terse=True)}, Python {platform.python_version()}\n")
     print("| Case | What | Figure | Target | Measured |\n|---|---|---|---|---|", flush=True)
     unmeasured = 0
     with tempfile.TemporaryDirectory() as scratch:

@@ -247,6 +247,8 @@ def attempt_on_node(folder: Path, function: Callable[[Any], Any], item: Any) -> 
 
 def on_cluster(address: str, function: Callable[[Any], Any], waiting: Iterator[Any]) -> Iterator[Outcome]:
     """Ray runs an item again if its node dies, so the function must be safe to repeat."""
+    if address == "local":  # Ray would start a cluster, which asks the network what cloud it is on.
+        raise MienError("--ray needs the address of a running cluster. Drop it to use this machine's cores.")
     with needs_extra("ray"):
         import ray
     try:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from mien.batch.settings import legible
 from mien.storage import replacing
 
 FORMAT = 1
@@ -54,6 +55,12 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def set_aside(path: Path, receipt: Receipt) -> None:
+    """Rename a file that is about to be replaced, unless it is just as mien wrote it."""
+    if path.is_file() and (found := file_hash(path)) != receipt.files.get(path.name):
+        path.replace(path.with_stem(f"{path.stem}-edited-{found[:6]}"))
+
+
 def _folded(name: str) -> str:
     """Windows and macOS take names that differ only so for the same."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -66,7 +73,7 @@ def name_folders(recordings: Sequence[Path], out: Path) -> dict[Path, Path]:
     taken = {*OVERVIEW_FILES, *(_folded(path.name) for path in present)}
 
     def new_folder(recording: Path) -> Path:
-        stem = name = recording.stem[:LONGEST_NAME].strip(". ") or "recording"
+        stem = name = legible(recording.stem)[:LONGEST_NAME].replace("\\", "").strip(". ") or "recording"
         mark = os.fsencode(source_of(recording))
         while _folded(name) in taken:
             mark = hashlib.sha256(mark).digest()
@@ -92,14 +99,13 @@ def renewing(folder: Path, receipt: Receipt, keep_edits_of: Sequence[str]) -> It
         if not folder.exists():
             draft.rename(folder)
             return
-        written = (read_receipt(folder) or receipt).files
-        write_receipt(Receipt(receipt.source, files=written), folder)
+        earlier = Receipt(receipt.source, files=(read_receipt(folder) or receipt).files)
+        write_receipt(earlier, folder)
         # Every old file goes before any new one comes, so that the two are never seen together.
-        for old in [path for path in folder.iterdir() if path.name in written or path.name in files]:
-            if old.name in keep_edits_of and (found := file_hash(old)) != written.get(old.name):
-                old.replace(old.with_stem(f"{old.stem}-edited-{found[:6]}"))
-            else:
-                old.unlink()
+        for old in [path for path in folder.iterdir() if path.name in {*earlier.files, *files}]:
+            if old.name in keep_edits_of:
+                set_aside(old, earlier)
+            old.unlink(missing_ok=True)
         for name in (*files, RECEIPT):
             (draft / name).replace(folder / name)
     finally:

@@ -69,6 +69,10 @@ def inputs_digest(recording: Path, settings: Settings) -> str:
     transcript = analysis.transcript and find_transcript(analysis.transcript, recording)
     files = [model_folder(analysis.model), analysis.face_model, transcript]
     if signals:
-        files += sorted(p for p in signals.rglob("*") if p.stem == recording.stem) or [signals]
+        files += (
+            [signals]
+            if signals.is_file()
+            else sorted(p for p in signals.rglob("*") if p.stem == recording.stem)
+        )
     stamp = (recording.stat().st_size, recording.stat().st_mtime_ns) if recording.exists() else None
     return digest([RELEASE, asdict(analysis), recording, stamp, [content_of(str(f)) for f in files if f]])

@@ -2,13 +2,14 @@
 
 import errno
 import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mien.batch.folders import clear_unfinished, name_folders
-from mien.batch.settings import Entry, Settings, SetupError
+from mien.batch.settings import Entry, Settings, SetupError, legible
 from mien.errors import MienError
 from mien.media.discovery import find_recordings
 from mien.models.assets import FetchError
@@ -46,7 +47,7 @@ def run_batch(
         with FileLock(out / ".lock"):
             clear_unfinished(out)
             if settings.events or settings.baseline:
-                pool.run(_check_events, settings)
+                pool.run(_check_events, recordings, out, settings)
             folders, done = name_folders(recordings, out), {}
             work = partial(_analyze, settings)
             for outcome in pool.each(work, folders.items(), lambda job, share: progress(job[0], share)):
@@ -66,9 +67,9 @@ def entry_of(outcome: Outcome) -> Entry:
             f"The results of {recording} cannot be written ({os.strerror(error.errno)}). "
             "Make room and run the same command again: finished recordings are kept."
         )
-    if isinstance(error, WorkerError | OSError):
-        return Entry(recording, failure=f"{recording} could not be analysed: {error}.")
-    return Entry(recording, failure=str(error)) if error else entry
+    unnamed = isinstance(error, WorkerError | OSError)
+    cause = f"{recording} could not be analysed: {error}." if unnamed else str(error)
+    return Entry(legible(recording), failure=legible(cause)) if error else entry
 
 
 def _analyze(settings: Settings, job: tuple[Path, Path]) -> Entry:
@@ -80,21 +81,23 @@ def _analyze(settings: Settings, job: tuple[Path, Path]) -> Entry:
     findings, reused = analyze_into(*job, settings, report)
     summary = findings.summary
     return Entry(
-        *job,
+        legible(job[0]),
+        job[1],
         columns=tuple(summary.columns),
         rows=tuple(map(tuple, summary.to_numpy(object).tolist())),
         tasks=tuple(findings.model.tasks),
         why_empty=" ".join(dict.fromkeys(findings.gaps["reason"])) if summary.empty else "",
         notes=findings.notes,
-        failure=findings.damage,
+        failure=findings.damage and legible(findings.damage),
         reused=reused,
     )
 
 
-def _check_events(settings: Settings) -> None:
-    from mien.batch.overview import events_of
+def _check_events(recordings: Sequence[Path], out: Path, settings: Settings) -> None:
+    from mien.batch.overview import check_events
 
-    events_of(settings)
+    if unknown := check_events(recordings, out, settings):
+        print(f"mien: {settings.events} names recordings that were not given: {unknown}", file=sys.stderr)
 
 
 def _write_overview(entries: Sequence[Entry], out: Path, settings: Settings) -> Path | None:

@@ -1,10 +1,16 @@
 """What a batch sends to its workers, and what it gets back."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mien.errors import MienError
+
+
+def legible(text: str | Path) -> str:
+    """Spell out the bytes of a file's name that are not text, which no table could store."""
+    return os.fsencode(text).decode(errors="backslashreplace")
 
 
 class SetupError(MienError):
@@ -28,7 +34,7 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Settings:
-    analysis: Analysis = Analysis()  # noqa: RUF009 (it is frozen)
+    analysis: Analysis = Analysis()
     signals: Path | None = None
     export: str = ""  # kinds joined by commas
     shareable: bool = False
@@ -40,7 +46,7 @@ class Settings:
 class Entry:
     """What became of one recording. A file that broke partway has both a folder and a failure."""
 
-    recording: Path
+    name: str  # the path as given
     folder: Path | None = None
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[Any, ...], ...] = ()  # of its summary

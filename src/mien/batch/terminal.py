@@ -38,7 +38,7 @@ def account(entries: Sequence[Entry], out: Path, page: Path | None) -> Iterator[
     read = [entry for entry in entries if entry.folder]
     if len(read) <= MOST_LISTED:
         for entry in read:
-            yield str(entry.recording)
+            yield entry.name
             yield from (f"  {line}" for line in (*people(entry), *entry.notes))
     else:
         for reason, count in Counter(entry.why_empty for entry in read if not entry.rows).most_common():
@@ -60,7 +60,7 @@ def people(entry: Entry) -> Iterator[str]:
         yield f"No row: {entry.why_empty}"
     for values in entry.rows[:MOST_LISTED]:
         row = dict(zip(entry.columns, values, strict=True))
-        answers = [(task, row[task]) for task in entry.tasks if task in row]
+        answers = [(task, row[task]) for task in entry.tasks if row.get(task, "") != ""]
         said = [
             f"{task} {value:.2f}" if isinstance(value, float) else f"{task} {value}"
             for task, value in answers

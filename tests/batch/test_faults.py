@@ -1,0 +1,94 @@
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from mien.models.assets import asset
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+NAMES = [f"in/{number:02}.wav" for number in range(30)]
+
+
+def wait_for_a_result(command):
+    while not any(Path("out").glob("[!.]*/timeline.csv")):
+        assert command.poll() is None
+        time.sleep(0.005)
+
+
+def assert_complete(names):
+    summary = pd.read_csv("out/summary.csv")
+    assert summary["recording"].tolist() == names
+    assert len(summary.drop(columns="recording").drop_duplicates()) == 1
+    assert not list(Path("out").glob(".unfinished*"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_batch_resumes(talks, mien, stop):
+    talks(*NAMES)
+    command = mien("analyze", "in", "-o", "out", "--jobs", 1, start_new_session=True)
+    wait_for_a_result(command)
+    os.killpg(command.pid, stop)
+    assert "Traceback" not in command.communicate()[0]
+    finished = len(list(Path("out").glob("[!.]*/timeline.csv")))
+    assert command.returncode and finished < len(NAMES)
+    assert f"{finished} done before" in mien("analyze", "in", "-o", "out", "--jobs", 1).communicate()[0]
+    assert_complete(NAMES)
+
+
+def test_a_crash_costs_one_recording(talks, mien):
+    talks(*NAMES)
+    command = mien("analyze", "in", "-o", "out", "--jobs", 1)
+    wait_for_a_result(command)
+    psutil.Process(command.pid).children()[0].kill()
+    assert command.wait() == 1
+    ((lost, cause),) = pd.read_csv("out/failures.csv").to_numpy()
+    assert "crashed" in cause
+    assert pd.read_csv("out/summary.csv")["recording"].tolist() == [name for name in NAMES if name != lost]
+
+
+def test_two_runs_into_one_folder_share_the_work(talks, mien):
+    talks(*NAMES[:3])
+    commands = [mien("analyze", "in", "-o", "out", "--jobs", 1) for _ in range(2)]
+    assert sorted("3 done before" in command.communicate()[0] for command in commands) == [False, True]
+    assert_complete(NAMES[:3])
+
+
+def test_a_disk_with_no_room_stops_the_batch_and_leaves_nothing_half_written(talks, mien):
+    import resource
+
+    talks(*NAMES[:2])
+    asset("voice-activity")
+    small_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
+    command = mien("analyze", "in", "-o", "out", "--jobs", 1, preexec_fn=small_files)
+    assert "Make room" in command.communicate()[0]
+    assert (command.returncode, list(Path("out").rglob("*.*"))) == (1, [Path("out/.lock")])
+
+
+def test_analysis_opens_no_connection_and_imports_no_torch(tmp_path, mien):
+    video = asset("demo-speech")
+    for name in ("voice-activity", "face-mesh"):
+        asset(name)
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def tell(event, arguments):\n"
+        "    if event.startswith('socket.') or event == 'import' and arguments[0] in ('av', 'torch'):\n"
+        "        os.write(2, f'AUDIT {event} {arguments[0]}\\n'.encode())\n"
+        "sys.addaudithook(tell)\n"
+    )
+    command = mien("analyze", video, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    connections = []
+    while command.poll() is None:  # Native libraries' sockets raise no audit event.
+        try:
+            connections += [
+                c for child in psutil.Process(command.pid).children() for c in child.net_connections()
+            ]
+        except psutil.Error:
+            continue
+        time.sleep(0.01)
+    audited = [line for line in command.communicate()[0].splitlines() if line.startswith("AUDIT")]
+    assert (command.returncode, audited, connections) == (0, ["AUDIT import av"], [])
