@@ -38,6 +38,8 @@ FEATURE_SETS = {
     "sentences": "phrase:SENTENCES",
     "phrase": "phrase:PHRASE",
     "tokens": "tokens:TOKENS",
+    "biosignals": "biosignals:BIOSIGNALS",
+    "imported": "imported:IMPORTED",
 }
 
 

@@ -23,9 +23,16 @@ LONGEST_SECONDS = 10
 
 
 def load(
-    model: str = "openai/whisper-base", layer: int = 4, frames: bool = False, seconds: float = WINDOW
+    model: str = "openai/whisper-base",
+    layer: int = 4,
+    layers: int = 1,
+    frames: bool = False,
+    seconds: float = WINDOW,
 ) -> Extractor:
-    """With `frames`, a step holds the frames of `seconds` of speech, then zeros."""
+    """Take as many `layers` as end at `layer`, side by side.
+
+    With `frames`, a step holds the frames of `seconds` of speech, then zeros.
+    """
     with pretrained(model):
         from torch.nn.functional import pad
         from transformers import AutoConfig
@@ -35,23 +42,24 @@ def load(
 
         # A deeper layer would be made up of random weights.
         depth = AutoConfig.from_pretrained(PRESETS.get(model, model)).num_hidden_layers
-        if not 1 <= layer <= depth:
-            raise MienError(f"{model} has layers 1 to {depth}, and no layer {layer}. Choose one of those.")
+        if not 1 <= layers <= layer <= depth:
+            raise MienError(
+                f"{model} has layers 1 to {depth}, not {layer - layers + 1} to {layer}. Choose among them."
+            )
         network = SpeechEncoder(model, layer)
+    width = layers * network.width
     length = round(seconds * FRAME_RATE)
     longest = seconds if frames else LONGEST_SECONDS
 
     def pick(output: "tuple[list[Tensor], Tensor]") -> "Tensor":
         import torch
 
-        states, mask = output
+        states, mask = torch.cat(output[0][-layers:], dim=-1), output[1]
         if frames:
-            return pad(states[-1] * mask[..., None], (0, 0, 0, length - mask.shape[1]))
-        return torch.cat([masked_mean(states[-1], mask), masked_std(states[-1], mask)], dim=-1)
+            return pad(states * mask[..., None], (0, 0, 0, length - mask.shape[1]))
+        return torch.cat([masked_mean(states, mask), masked_std(states, mask)], dim=-1)
 
-    encode = over_windows(
-        frozen(network, pick), (length, network.width) if frames else (2 * network.width,), SHORTEST
-    )
+    encode = over_windows(frozen(network, pick), (length, width) if frames else (2 * width,), SHORTEST)
 
     def compute(windows: Sequence[Array]) -> Array:
         if any(len(window) > longest * RATE + 1 for window in windows):
@@ -59,7 +67,7 @@ def load(
         values = encode([levelled(window) for window in windows])
         return values.astype(np.float16) if frames else values
 
-    columns = [f"{moment}_{index}" for moment in ("mean", "std") for index in range(network.width)]
+    columns = [f"{moment}_{index}" for moment in ("mean", "std") for index in range(width)]
     return Extractor(compute, () if frames else columns, RATE)
 
 

@@ -1,0 +1,102 @@
+"""The record that a folder of feature tables keeps of what each table was made from."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mien.batch.feature_sources import Source
+from mien.batch.folders import LONGEST_NAME, file_hash
+from mien.errors import MienError
+from mien.features.cache import digest
+
+FORMAT = 1
+FILE = ".tables.jsonl"
+MANIFEST = "manifest.csv"
+
+
+class Ledger:
+    """Lines are only added, so a killed run loses none. No file is written that the ledger does not own."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.settings: dict[str, str] = {}  # set -> a digest of its settings
+        self.names: dict[str, str] = {}  # source -> its tables' name
+        self.stamps: dict[str, str] = {}  # table -> a digest of what it was made from; empty until it is
+        lines = (folder / FILE).read_text(encoding="utf-8").splitlines() if (folder / FILE).exists() else []
+        for line in lines:
+            with suppress(ValueError):  # A killed run may leave half a line.
+                self._take(json.loads(line))
+        if MANIFEST not in self.stamps and (folder / MANIFEST).exists():
+            raise MienError(f"{folder} already has a {MANIFEST}, which would be lost. Choose another folder.")
+
+    def add(self, **entry: Mapping[str, str]) -> None:
+        self._take(entry)
+        with (self.folder / FILE).open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps({"format": FORMAT} | entry))
+
+    def agree(self, settings: Mapping[str, str]) -> None:
+        """Refuse to mix tables of different settings in one set's folder."""
+        for name, setting in settings.items():
+            made = (table for table in self.stamps if table.startswith(f"{name}/"))
+            if self.settings.get(name, setting) != setting and any(
+                (self.folder / table).exists() for table in made
+            ):
+                raise MienError(
+                    f"{self.folder / name} holds tables made with other settings. "
+                    "Delete that folder, or choose another for the output."
+                )
+
+    def name(self, sources: Sequence[Source], sets: Sequence[str], suffix: str) -> list[str]:
+        """Give each source the name that it had, or else one that nothing else has."""
+        present = (f"{name}/{path.name}" for name in sets for path in (self.folder / name).glob("*"))
+        foreign = {table.casefold() for table in present if table not in self.stamps}
+        taken, new, names = {name.casefold() for name in self.names.values()}, {}, []
+        for source in sources:
+            files = [source.path] if source.path else [source.text, source.files]
+            key = digest([files, source.span])
+            if key not in self.names and key not in new:
+                name = _stem(source, key)
+                while name.casefold() in taken or any(
+                    f"{one}/{name}{suffix}".casefold() in foreign for one in sets
+                ):
+                    name += f"-{key[:6]}"
+                new[key] = name
+                taken.add(name.casefold())
+            names.append(self.names.get(key) or new[key])
+        tables = [f"{one}/{name}{suffix}" for one in sets for name in names]
+        if clash := next((table for table in tables if table.casefold() in foreign), None):
+            raise MienError(f"{self.folder / clash} was not made by mien, and would be lost. Move it away.")
+        if unclaimed := {table: "" for table in tables if table not in self.stamps}:
+            self.add(names=new, stamps=unclaimed)
+        return names
+
+    def tables(self, name: str) -> dict[str, Path]:
+        """Give a source's finished table of each set, from this run or an earlier one."""
+        tables = ((one, f"{one}/{name}{suffix}") for one in self.settings for suffix in (".csv", ".parquet"))
+        paths = {one: self.folder / table for one, table in tables if self.stamps.get(table)}
+        return {one: path for one, path in paths.items() if path.exists()}
+
+    @contextmanager
+    def new_manifest(self) -> Iterator[Path]:
+        """Give the manifest's path to write to. One that was edited, to add labels say, is kept beside it."""
+        path = self.folder / MANIFEST
+        if path.exists() and (found := file_hash(path)) != self.stamps[MANIFEST]:
+            path.replace(path.with_stem(f"{path.stem}-edited-{found[:6]}"))
+        self.add(stamps={MANIFEST: ""})
+        yield path
+        self.add(stamps={MANIFEST: file_hash(path)})
+
+    def _take(self, entry: Mapping[str, Any]) -> None:
+        if entry.get("format", FORMAT) > FORMAT:
+            raise MienError(f"{self.folder} was written by a newer mien. Upgrade mien to add to it.")
+        self.settings |= entry.get("settings", {})
+        self.names |= entry.get("names", {})
+        self.stamps |= entry.get("stamps", {})
+
+
+def _stem(source: Source, key: str) -> str:
+    file = source.path or next(filter(None, source.files.values()), "")
+    stem = Path(file).stem[:LONGEST_NAME].strip(". ") or f"text-{key[:12]}"
+    return f"{stem}_{source.span.start:g}-{source.span.end:g}" if source.span else stem

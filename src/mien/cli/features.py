@@ -1,0 +1,102 @@
+"""`mien features`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mien.errors import MienError
+
+MUSE_HOP = 0.5
+
+
+class Layout(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+    muse = "muse"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(features)
+
+
+def list_sets(asked: bool) -> None:
+    if not asked:
+        return
+    from mien.features.catalogue import FEATURE_SETS, feature_set
+
+    for name in FEATURE_SETS:
+        kind = feature_set(name)
+        typer.echo(
+            f"{name:<16} {kind.signal:<6} {'x'.join(map(str, kind.shape)) or 'any':>9}  {kind.summary}"
+        )
+        options = ", ".join(f"{option}={default}" for option, default in kind.options.items())
+        for label, text in (("needs", kind.needs), ("options", options)):
+            if text:
+                typer.echo(f"{'':<35}{label}: {text}")
+    raise typer.Exit
+
+
+def features(
+    paths: Annotated[
+        list[Path], Argument(help="Recordings, signal files, folders or manifests.", readable=False)
+    ],
+    sets: Annotated[
+        list[str], Option("--set", metavar="NAME", help="A feature set, or several with commas.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder for the tables.")],
+    window: Annotated[
+        float | None, Option(metavar="SECONDS", help="The length of a row; inf for whole files.")
+    ] = None,
+    hop: Annotated[float | None, Option(metavar="SECONDS", help="From one row's start to the next.")] = None,
+    options: Annotated[
+        list[str] | None, Option("--option", metavar="[SET.]NAME=VALUE", help="A set's own option.")
+    ] = None,
+    layout: Annotated[
+        Layout, Option("--format", case_sensitive=False, help="How tables are written.")
+    ] = Layout.csv,
+    transcript: Annotated[Path | None, Option(help="An SRT, VTT or TextGrid file, or a folder.")] = None,
+    face_crops: Annotated[bool, Option("--face-crops", help="The pictures are cut to the face.")] = False,
+    separate: Annotated[
+        str, Option(metavar="MODEL", help="A Demucs model, to take out the voice first.")
+    ] = "",
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Files at a time.  [default: one per core]")
+    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster.")] = None,
+    _: Annotated[
+        bool,
+        Option("--list", is_eager=True, callback=list_sets, help="Show each set's width, needs and options."),
+    ] = False,
+) -> None:
+    """Write tables of features from recordings or manifests."""
+    from mien.batch.feature_sources import find_sources
+    from mien.batch.feature_tables import write_feature_tables
+    from mien.batch.terminal import counted, printable
+    from mien.features.requests import make_requests
+
+    if bare := [option for option in options or () if "=" not in option]:
+        raise MienError(f"--option {bare[0]} has no value. Write NAME=VALUE.")
+    names = list(dict.fromkeys(",".join(sets).lower().replace(",", " ").split()))
+    hop = MUSE_HOP if hop is None and layout is Layout.muse else hop
+    requests = make_requests(
+        names, dict(option.split("=", 1) for option in options or ()), window, hop, separate
+    )
+    sources = find_sources(paths, names, face_crops)
+    if transcript and transcript.is_file() and len({source.path for source in sources}) > 1:
+        raise MienError(
+            f"{transcript} belongs to one recording. Give a folder of files named like the recordings."
+        )
+    with typer.progressbar(length=len(sources), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        account = write_feature_tables(
+            sources, requests, output, layout.value, transcript, jobs, ray, bar.update
+        )
+    counts = {"with no signal": account.empty, "done before": account.skipped}
+    details = "".join(f", {count:,} {state}" for state, count in counts.items() if count)
+    typer.echo(printable(f"{counted(account.written + account.skipped, 'table')} in {output}{details}"))
+    for failure in account.failures:
+        typer.echo(printable(f"mien: {failure}"), err=True)
+    raise typer.Exit(1 if account.failures else 0)

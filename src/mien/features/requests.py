@@ -1,0 +1,55 @@
+"""From the sets and options that a user names to a request for each set."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mien.errors import MienError
+from mien.features.catalogue import Request, feature_set
+
+SHORTEST = 0.001  # seconds, of a window or a hop
+WHOLE = 1e7  # a window longer than any recording
+
+
+def make_requests(
+    names: Sequence[str],
+    options: Mapping[str, Any],
+    window: float | None = None,
+    hop: float | None = None,
+    separate: str = "",
+) -> dict[str, Request]:
+    """Give each set the options that it has. `SET.OPTION` is for that set alone.
+
+    A window or a hop given alone stands for both, and an infinite window is the whole recording.
+    """
+    if not names:
+        raise MienError("No feature set was named. `mien features --list` shows them.")
+    for length in (window, hop):
+        if length is not None and not length >= SHORTEST:
+            raise MienError(f"A window or hop cannot be {length}. Give seconds, at least {SHORTEST}.")
+    if lengths := [min(length, WHOLE) for length in (window, hop) if length]:
+        window, hop = lengths[0], lengths[-1]
+    known = {name: feature_set(name).options for name in names}
+    given: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for key, value in sorted(options.items(), key=lambda item: "." in item[0]):
+        only, _, option = key.rpartition(".")
+        takers = [name for name in names if option in known[name] and only in ("", name)]
+        if not takers:
+            offered = "; ".join(f"{name} has {', '.join(known[name]) or 'none'}" for name in names)
+            raise MienError(f"There is no option '{key}': {offered}.")
+        for name in takers:
+            given[name][option] = _typed(value, known[name][option])
+    return {
+        name: Request(name, given[name], window, hop, separate if feature_set(name).signal == "voice" else "")
+        for name in names
+    }
+
+
+def _typed(value: Any, default: Any) -> Any:
+    """Read a command line's text as the number or flag that the option takes."""
+    if isinstance(value, str) and isinstance(default, int | float):
+        try:
+            return json.loads(value.lower())
+        except ValueError:
+            return value
+    return value

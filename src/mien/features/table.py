@@ -1,0 +1,124 @@
+"""Feature sets as tables: start, end, then a column for each feature."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+
+from mien.errors import MienError
+from mien.features.catalogue import Request, feature_set
+from mien.features.extraction import extract_tracks
+from mien.features.requests import make_requests
+from mien.features.steps import load_set
+from mien.speech.transcript import SUFFIXES, Cue, find_transcript
+from mien.tables.reading import MAX_COLUMNS
+from mien.tracks import Track, align
+from mien.windows import Span, windows
+
+
+@overload
+def extract(path: str | Path | None, sets: str, **settings: Any) -> pd.DataFrame: ...  # type: ignore[overload-overlap]
+@overload
+def extract(path: str | Path | None, sets: Sequence[str], **settings: Any) -> dict[str, pd.DataFrame]: ...
+def extract(
+    path: str | Path | None,
+    sets: str | Sequence[str],
+    *,
+    window: float | None = None,
+    hop: float | None = None,
+    text: str | None = None,
+    transcript: str | Path | None = None,
+    face_crops: bool = False,
+    separate: str = "",
+    **options: Any,
+) -> pd.DataFrame | dict[str, pd.DataFrame]:
+    """Give a feature set's table or, for a list of sets, a table by name from one pass over the file.
+
+    Text sets read `text`, a `transcript`, or a `path` that is a transcript. `options` are the sets' own.
+    """
+    requests = make_requests([sets] if isinstance(sets, str) else sets, options, window, hop, separate)
+    file = None if path is None else Path(path)
+    tracks = source_tracks(file, requests, text=text, transcript=transcript, face_crops=face_crops)
+    tables = {name: as_table(request, tracks[name]) for name, request in requests.items()}
+    return tables[sets] if isinstance(sets, str) else tables
+
+
+def source_tracks(
+    path: Path | None,
+    requests: Mapping[str, Request],
+    *,
+    span: Span | None = None,
+    text: str | None = None,
+    transcript: str | Path | None = None,
+    face_crops: bool = False,
+) -> dict[str, list[Track]]:
+    """Extract tracks, with face sets averaged over windows if any were asked for."""
+    if path and path.suffix.lower() in SUFFIXES:
+        path, transcript = None, path
+    elif path and transcript:
+        transcript = find_transcript(Path(transcript), path)
+    for name in requests:
+        if feature_set(name).signal == "words" and text is None and not transcript:
+            raise MienError(
+                f"The {name} set needs words, and {path} has none. Give its transcript or its text."
+            )
+        if feature_set(name).signal != "words" and not path:
+            raise MienError(f"The {name} set reads a recording or a file, not words. Give its path.")
+    found = extract_tracks(path, requests, span=span, text=text, transcript=transcript, face_crops=face_crops)
+    for name, request in requests.items():
+        if request.window and request.hop and found[name] and feature_set(name).reads == "faces":
+            end = max(float(track.ends.max()) for track in found[name])
+            edges = np.array(windows(span.start if span else 0.0, end, request.window, request.hop)).T
+            found[name] = [align(track, *edges) for track in found[name]]
+    return found
+
+
+def text_tracks(texts: Sequence[str], request: Request) -> list[Track]:
+    """Give the track of each text that has no recording. One batch is several times as fast as many calls."""
+    return load_set(request).extractor.compute([[Cue(0.0, 0.0, text.strip())] for text in texts])
+
+
+def as_table(request: Request, tracks: Sequence[Track]) -> pd.DataFrame:
+    """Give a row for each step that has a value, and a `person` column if there are several."""
+    if not tracks:
+        extractor, shape = load_set(request).extractor, feature_set(request.set).shape
+        names = extractor.columns or _numbered(
+            request.set, math.prod(shape) if shape and not request.options else 0
+        )
+        return pd.DataFrame(columns=["start", "end", *names], dtype=float)
+    steps = [track.take(track.valid) for track in tracks]
+    table = pd.concat([_features(request.set, track) for track in steps], ignore_index=True)
+    keys = {
+        edge: np.concatenate([getattr(track, f"{edge}s") for track in steps]).round(6)
+        for edge in ("start", "end")
+    }
+    if len(steps) > 1:
+        keys["person"] = np.repeat([track.person for track in steps], [len(track) for track in steps])
+    return pd.concat([pd.DataFrame(keys), table], axis=1)
+
+
+def as_muse_table(request: Request, tracks: Sequence[Track], whole: Span) -> pd.DataFrame:
+    """Give the person most present a row at every hop, since MuSe's baseline joins files by row."""
+    assert request.window and request.hop
+    starts = np.array([span.start for span in windows(*whole, request.window, request.hop)])
+    table = as_table(request, tracks[:1])
+    table.index = pd.Index(((table.pop("start") - whole.start) / request.hop).round().astype(int))
+    keys = pd.DataFrame({"timestamp": (1000 * starts).round().astype(int), "segment_id": 1})
+    return pd.concat([keys, table.drop(columns="end").reindex(keys.index)], axis=1)
+
+
+def _features(name: str, track: Track) -> pd.DataFrame:
+    width = math.prod(track.values.shape[1:])
+    if width > MAX_COLUMNS:
+        raise MienError(
+            f"A step of {name} has {width:,} values: it is a network's input, too wide for a table."
+        )
+    values = track.values.reshape(len(track), width).astype(np.float32, copy=False)
+    return pd.DataFrame(values, columns=list(track.columns or _numbered(name, width)))
+
+
+def _numbered(name: str, width: int) -> list[str]:
+    return [f"{name}_{index}" for index in range(width)]
