@@ -17,6 +17,7 @@ class PictureNetwork(nn.Module):
         tasks: Tasks,
         backbone: str = "microsoft/resnet-18",
         size: int = 96,
+        coarsen: int = 2,
         blocks: int = 4,
         width: int | None = None,
         dropout: float = 0.1,
@@ -24,6 +25,7 @@ class PictureNetwork(nn.Module):
         super().__init__()
         config = AutoConfig.from_pretrained(backbone)
         self.convolutional, self.size = config.model_type == "resnet", size
+        self.coarsen = coarsen
         if self.convolutional:
             config.depths, config.hidden_sizes = config.depths[:blocks], config.hidden_sizes[:blocks]
         else:
@@ -44,7 +46,9 @@ class PictureNetwork(nn.Module):
 
     def forward(self, streams: Streams) -> Outputs:
         (crops,) = streams.values()
-        pictures = crops.values.float()  # (batch, 1, height, width): the one step is the one channel
+        # FER+ has 48 pixels a side. With finer detail, a network could tell video from it and learn which
+        # expressions the videos lack.
+        pictures = functional.avg_pool2d(crops.values.float(), self.coarsen)  # the one step is the channel
         pictures = pictures - pictures.mean((2, 3), keepdim=True)
         pictures = pictures / ((pictures**2).mean((2, 3), keepdim=True) + 25).sqrt()
         pictures = functional.interpolate(pictures, (self.size, self.size), mode="bilinear")

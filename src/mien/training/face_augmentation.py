@@ -30,7 +30,7 @@ def augment_face(crops: Tensor, partners: Tensor, strength: float) -> Tensor:
     grid = functional.affine_grid(matrix.view(-1, 2, 3), list(faces.shape), align_corners=False)
     faces = functional.grid_sample(faces, grid, padding_mode="border", align_corners=False)
 
-    for size, share in ((48, 0.4), (32, 0.12), (22, 0.05)):
+    for size, share in ((48, 0.25), (32, 0.08), (22, 0.03)):
         coarse = functional.interpolate(faces, size, mode="bilinear", antialias=True)
         faces = torch.where(
             sometimes(share), functional.interpolate(coarse, faces.shape[2:], mode="bilinear"), faces
