@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle
 
+from mien.analysis.columns import task_columns
 from mien.labels import NEUTRAL
 from mien.models.description import Task
 
@@ -45,13 +46,14 @@ def legends(tasks: Mapping[str, Task]) -> list[Legend]:
 
 
 def _legend(name: str, task: Task) -> Legend:
-    values = tuple(Value(label, f"{name}_{label}") for label in task.labels) or (Value(name, name),)
+    label_column, columns = task_columns(name, task)
+    values = tuple(map(Value, task.labels or [name], columns))
     labels = [value.label for value in values] + [NEUTRAL] * (task.kind == "multilabel")
     known = PAINTS | {NEUTRAL: PLAIN}
     spare = cycle([paint for label, paint in PAINTS.items() if label not in labels] or [PLAIN])
     return Legend(
         name,
-        labelled=task.kind in ("classes", "multilabel"),
+        labelled=bool(label_column),
         bounded=task.kind not in ("continuous", "value"),
         values=values,
         paints={label: known.get(label) or next(spare) for label in labels},

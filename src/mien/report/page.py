@@ -4,12 +4,16 @@ import base64
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mien.analysis.findings import BOX, Findings
+from mien.analysis.presence import seconds_within
 from mien.report.document import render
 from mien.report.legend import legends
-from mien.report.links import link, media_of
-from mien.report.stretches import stretches
+from mien.report.links import link
+from mien.report.stretches import presence_of, stretches
 from mien.storage import replacing
+from mien.tracks import Array
 
 FILE = "report.html"
 ASSETS = ("report.css", "player.js", "lanes.js", "timeline.js", "people.js", "report.js")
@@ -17,7 +21,7 @@ ASSETS = ("report.css", "player.js", "lanes.js", "timeline.js", "people.js", "re
 
 def write_report(findings: Findings, folder: Path, shareable: bool = False) -> Path:
     """Write the report. A shareable one holds no face, no words and no path or link to the recording."""
-    media = None if shareable else media_of(findings)
+    media = None if shareable else findings.source
     with replacing(folder / FILE) as draft:
         draft.write_bytes(report_html(findings, media and link(media, folder), shareable))
     return folder / FILE
@@ -39,7 +43,7 @@ def report_html(findings: Findings, address: str | None = None, shareable: bool 
         "tasks": legends(findings.model.tasks),
         "summary": findings.summary.drop(columns=unwanted, errors="ignore"),
         "timeline": findings.timeline.drop(columns=unwanted, errors="ignore"),
-        "stretches": stretches(findings.timeline).round(3).tolist(),
+        "stretches": _stretches(findings).round(3).tolist(),
         "frames": findings.frames[["time", "person", *BOX]] if address else {"columns": [], "data": []},
         "turns": findings.turns.assign(text="") if shareable else findings.turns,
         "gaps": findings.gaps,
@@ -50,3 +54,12 @@ def report_html(findings: Findings, address: str | None = None, shareable: bool 
         ],
     }
     return render(title, ASSETS, data)
+
+
+def _stretches(findings: Findings) -> Array:
+    """Give each window's stretch, and the seconds of it in which its person was there."""
+    spans, people = stretches(findings.timeline), findings.timeline["person"].to_numpy()
+    present = np.zeros(len(spans))
+    for person in set(people):
+        present[people == person] = seconds_within(presence_of(findings, person), spans[people == person])
+    return np.column_stack([spans, present])

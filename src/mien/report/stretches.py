@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mien.analysis.findings import Findings
+from mien.analysis.summary import spans_of
 from mien.report.legend import Legend
 from mien.tracks import Array
 
@@ -17,7 +19,7 @@ class Run(NamedTuple):
 
 def stretches(timeline: pd.DataFrame) -> Array:
     """Give the (row, 2) span that each window stands for: one person's windows share an overlap equally."""
-    spans = np.stack([timeline["start"].to_numpy(float), timeline["end"].to_numpy(float)], axis=1)
+    spans = spans_of(timeline).astype(float)
     people = pd.factorize(timeline["person"])[0]
     order = np.lexsort((spans[:, 0], people))
     earlier, later = order[:-1], order[1:]
@@ -25,6 +27,11 @@ def stretches(timeline: pd.DataFrame) -> Array:
     earlier, later = earlier[overlapping], later[overlapping]
     spans[earlier, 1] = spans[later, 0] = (spans[earlier, 1] + spans[later, 0]) / 2
     return spans
+
+
+def presence_of(findings: Findings, person: str) -> Array:
+    """Give the spans in which a person was seen or heard."""
+    return spans_of(findings.presence)[findings.presence["person"].to_numpy() == person]
 
 
 def runs(timeline: pd.DataFrame, legend: Legend) -> dict[str, list[Run]]:

@@ -30,7 +30,9 @@ function replace(element, ...children) {
   fill(element, {}, children);
 }
 
-const pageData = () => JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const pageData = () => JSON.parse(byId("data").textContent);
+const warn = (text) => Object.assign(byId("trouble"), { textContent: text, hidden: !text });
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const percent = (share) => (share == null ? "" : `${Math.round(share * 100)}%`);
@@ -95,9 +97,15 @@ function valueBars(task, row) {
   return bars(task, task.values.map(entry));
 }
 
+/** The label of a row, with how sure it is. */
+function verdict(task, row) {
+  if (!row) return h("span.faint", {}, "not seen or heard");
+  return task.labelled && row[task.name] && chip(task, row[task.name], `${row[task.name]} ${percent(row.confidence)}`);
+}
+
 /** Each signal's own label in a row, as [signal, label]. */
 function signalReadings(task, row) {
-  return SIGNALS.map((signal) => [signal, row[`${signal}_${task.name}`]]).filter(([, label]) => label);
+  return SIGNALS.map((signal) => [signal, row[`${signal}_${task.name}`]]).filter(([, label]) => task.labelled && label);
 }
 
 /** A frame for the picture, as large as fits under `tallest` (a CSS length), that boxes can be laid on. */

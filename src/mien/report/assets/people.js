@@ -5,7 +5,7 @@ const MOMENTS = 3;
 /** The report's tables, sorted into people. */
 function readReport(data) {
   const [windows, frames, turns] = [data.timeline, data.frames, data.turns].map(records);
-  windows.forEach((row, index) => ([row.from, row.to] = data.stretches[index]));
+  windows.forEach((row, index) => ([row.from, row.to, row.present] = data.stretches[index]));
   turns.sort((one, other) => one.start - other.start);
   for (const task of data.tasks) {
     for (const value of task.values) {
@@ -25,7 +25,7 @@ function readReport(data) {
       windows: windows.sort((one, other) => one.from - other.from),
       frames: frames.sort((one, other) => one.time - other.time),
       turns,
-      signals: SIGNALS.filter((signal) => windows.some((row) => row[`${signal}_${main.name}`])),
+      signals: SIGNALS.filter((signal) => main.labelled && windows.some((row) => row[`${signal}_${main.name}`])),
       disagreements: runsOf(windows, (row) => split(row) && "disagree"),
       at(time) {
         const row = windows[lastUpTo(windows, "from", time)];
@@ -41,19 +41,13 @@ function portrait({ name, thumbnail }) {
   return h("span.portrait", { "aria-hidden": "true" }, name.match(/\d+$/)?.[0] ?? [...name][0].toUpperCase());
 }
 
-/** The label of a row, with how sure it is. */
-function verdict(task, row) {
-  if (!row) return h("span.faint", {}, "not seen or heard");
-  return task.labelled && row[task.name] && chip(task, row[task.name], `${row[task.name]} ${percent(row.confidence)}`);
-}
-
 function timeSpent(task, person) {
-  const weigh = (rows) => sum(rows.map((row) => (row.seconds * (row.to - row.from)) / (row.end - row.start)));
+  const weigh = (rows) => sum(rows.map((row) => row.present));
   const total = weigh(person.windows) || 1;
   const entries = [...Map.groupBy(person.windows.filter((row) => row[task.name]), (row) => row[task.name])]
     .map(([label, rows]) => [label, weigh(rows) / total])
     .sort((one, other) => other[1] - one[1])
-    .map(([label, share]) => [label, share, `${lasting(share * person.summary.seconds)} · ${percent(share)}`]);
+    .map(([label, share]) => [label, share, `${lasting(share * total)} · ${percent(share)}`]);
   return bars(task, entries);
 }
 

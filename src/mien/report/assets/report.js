@@ -52,6 +52,7 @@ function showReport(report) {
     ),
     footer(report.model),
   );
+  player.seek(Number(new URLSearchParams(location.hash.slice(1)).get("t")) || 0);
 }
 
 showReport(readReport(pageData()));

@@ -1,0 +1,120 @@
+"""The recording again, as an MP4 with the readings drawn on it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import Colorspace
+from PIL.ImageColor import getrgb
+
+from mien.analysis.findings import BOX, Findings
+from mien.media.decode import Recording
+from mien.media.sound import Sound
+from mien.report.legend import PLAIN, Paint, legends
+from mien.report.stretches import runs
+from mien.tracks import Array
+
+SAMPLE_RATE = 48000
+FASTEST = 60.0
+# Frames further apart than this, in seconds, do not show one unbroken sighting.
+SIGHTING = 0.5
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class Painter:
+    """Draws a box and a label on each face, and labels in the corner those who are only heard."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.legend = legends(findings.model.tasks)[0]
+        self.runs = runs(findings.timeline, self.legend)
+        self.faces = {
+            person: (rows["time"].to_numpy(), rows[list(BOX)].to_numpy())
+            for person, rows in findings.frames.sort_values("time").groupby("person")
+        }
+
+    def draw(self, picture: Array, time: float) -> None:
+        height, width = picture.shape[:2]
+        scale = max(0.4, min(height, width) / 1000)
+        corner = height - 4
+        for person, text in self._readings(time):
+            paint = self.legend.paints.get(text, PLAIN)
+            if (box := self._box(person, time)) is None:
+                corner = _label(picture, f"{person}: {text}", (4, corner), paint, scale) - 4
+                continue
+            x, y, across, down = (box * (width, height, width, height)).round().astype(int).tolist()
+            cv2.rectangle(picture, (x, y), (x + across, y + down), getrgb(paint[0]), round(4 * scale))
+            _label(picture, f"{person}: {text}", (x, y), paint, scale)
+
+    def _readings(self, time: float) -> Iterator[tuple[str, str]]:
+        for person, found in self.runs.items():
+            index = bisect_right(found, time, key=lambda run: run.start) - 1
+            if index >= 0 and time <= found[index].end:
+                yield person, found[index].text
+
+    def _box(self, person: str, time: float) -> Array | None:
+        if person not in self.faces:
+            return None
+        times, boxes = self.faces[person]
+        after = int(np.searchsorted(times, time))
+        near = slice(max(after - 1, 0), after + 1)
+        times, boxes = times[near], boxes[near]
+        if len(times) == 2 and times[1] - times[0] <= SIGHTING:
+            return boxes[0] + (boxes[1] - boxes[0]) * (time - times[0]) / (times[1] - times[0])
+        distances = np.abs(times - time)
+        return boxes[distances.argmin()] if distances.min() <= SIGHTING / 2 else None
+
+
+def _label(picture: Array, text: str, at: tuple[int, int], paint: Paint, scale: float) -> int:
+    """Write above a point, but inside the picture. Returns the label's top."""
+    weight, margin = max(1, round(2 * scale)), round(10 * scale)
+    (width, height), _ = cv2.getTextSize(text, FONT, scale, weight)
+    left = max(0, min(at[0], picture.shape[1] - width - 2 * margin))
+    top = max(0, at[1] - height - 2 * margin)
+    cv2.rectangle(
+        picture, (left, top), (left + width + 2 * margin, top + height + 2 * margin), getrgb(paint[0]), -1
+    )
+    origin = (left + margin, top + height + margin // 2)
+    cv2.putText(picture, text, origin, FONT, scale, getrgb(paint[1]), weight, cv2.LINE_AA)
+    return top
+
+
+def write_overlay(findings: Findings, path: Path) -> None:
+    """Write H.264 and AAC, upright and on the recording's own clock."""
+    assert findings.source and findings.size
+    painter = Painter(findings)
+    with (
+        Recording(findings.source) as recording,
+        av.open(path, "w", "mp4", {"movflags": "faststart"}) as output,
+    ):
+        rate = Fraction(min(recording.frame_rate or 25, FASTEST)).limit_denominator(1001)
+        video = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "20"})
+        # 4:2:0 video needs even sides.
+        video.width, video.height = size = tuple(side + side % 2 for side in findings.size)
+        video.pix_fmt, video.thread_type = "yuv420p", "AUTO"
+        video.codec_context.colorspace = Colorspace.ITU709
+        layout = "stereo" if recording.channels == 2 else "mono"
+        audio = output.add_stream("aac", SAMPLE_RATE, layout=layout) if recording.has_audio else None
+        for piece in recording.stream(fps=float(rate), rates=(SAMPLE_RATE,)):
+            if not isinstance(piece, Sound):
+                picture = piece.resized(size)
+                painter.draw(picture, piece.time)
+                frame = av.VideoFrame.from_numpy_buffer(picture, "rgb24")
+                frame = frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709)
+                frame.pts, frame.time_base = round(piece.slot.start * rate), 1 / rate
+                output.mux(video.encode(frame))
+            elif audio:
+                output.mux(audio.encode(_audio_frame(piece, layout)))
+        for stream in filter(None, (video, audio)):
+            output.mux(stream.encode(None))
+
+
+def _audio_frame(sound: Sound, layout: str) -> av.AudioFrame:
+    samples = sound.channels if layout == "stereo" else sound.samples[None]
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", layout)
+    frame.sample_rate, frame.time_base = sound.rate, Fraction(1, sound.rate)
+    frame.pts = round(sound.start * sound.rate)
+    return frame

@@ -1,0 +1,70 @@
+"""Findings as a Matplotlib figure."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.findings import Findings
+from mien.errors import MienError, needs_extra
+from mien.report.legend import DARK, Legend, legends
+from mien.report.stretches import runs, stretches
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+DASHES = ("-", "--", "-.", ":")
+
+
+def plot(findings: Findings, task: str | None = None) -> "Figure":
+    """Draw a panel for each person: a task's values through time, or as bars where there is no time."""
+    with needs_extra("report"):
+        from matplotlib import pyplot
+
+    known = {legend.name: legend for legend in legends(findings.model.tasks)}
+    legend = known.get(task or next(iter(known)))
+    if legend is None:
+        raise MienError(f"The model has no task called {task!r}. Choose from {', '.join(known)}.")
+    people = findings.summary["person"].tolist()
+    count = max(len(people), 1)
+    figure, panels = pyplot.subplots(
+        count, squeeze=False, sharex=True, sharey=True, figsize=(10, 0.9 + 2 * count), layout="constrained"
+    )
+    for person, axes in zip(people, panels[:, 0], strict=False):
+        rows = findings.timeline[findings.timeline["person"] == person]
+        (_curves if findings.duration else _bars)(axes, rows, legend)
+        axes.set_title(person, loc="left", parse_math=False)
+        axes.set_ylabel(legend.name)
+        axes.spines[["top", "right"]].set_visible(False)
+    if not people:
+        panels[0, 0].set_title("Nobody was seen or heard", loc="left")
+    elif findings.duration:
+        panels[-1, 0].set(xlabel="seconds", xlim=(0, findings.duration))
+        figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    return figure
+
+
+def _curves(axes: "Axes", rows: pd.DataFrame, legend: Legend) -> None:
+    from matplotlib.patheffects import withStroke
+
+    spans = stretches(rows)
+    # A line steps from stretch to stretch, and a NaN breaks it wherever the person is absent.
+    breaks = 2 * (np.flatnonzero(spans[1:, 0] > spans[:-1, 1]) + 1)
+    times = np.insert(spans.ravel(), breaks, np.nan)
+    outline = [withStroke(linewidth=2.6, foreground=DARK, alpha=0.3)]
+    for index, value in enumerate(legend.values):
+        heights = np.insert(rows[value.column].to_numpy(float).repeat(2), breaks, np.nan)
+        colour, dashes = legend.paints[value.label][0], DASHES[index % len(DASHES)]
+        axes.plot(times, heights, dashes, color=colour, label=value.label, path_effects=outline)
+    if legend.bounded:
+        axes.set(ylim=(0, 1.14), yticks=(0, 0.5, 1))
+    for found in runs(rows, legend).values() if legend.labelled else ():
+        blocks = [(run.start, run.end - run.start) for run in found]
+        axes.broken_barh(blocks, (1.04, 0.1), color=[legend.paints[run.text][0] for run in found])
+
+
+def _bars(axes: "Axes", rows: pd.DataFrame, legend: Legend) -> None:
+    labels = [value.label for value in legend.values]
+    heights = [rows[value.column].mean() for value in legend.values]
+    axes.bar(labels, heights, color=[legend.paints[label][0] for label in labels])

@@ -1,0 +1,98 @@
+"""Readings as annotations: ELAN and Praat tiers, and subtitles."""
+
+import html
+import mimetypes
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from mien.analysis.findings import Findings
+from mien.report.legend import legends
+from mien.report.links import link
+from mien.report.stretches import Run, runs
+
+WORDS = "text"
+# XML cannot hold most of these at all, and a line break would end a subtitle.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]+")
+
+
+class Tier(NamedTuple):
+    name: str
+    person: str
+    kind: str  # a task, or WORDS
+    runs: list[Run]
+
+
+def tiers(findings: Findings) -> list[Tier]:
+    """Give each person a tier of the first task's readings, and one of their words if there are any."""
+    main = legends(findings.model.tasks)[0]
+    readings, turns = runs(findings.timeline, main), findings.turns
+    found = []
+    for person in findings.summary["person"]:
+        name, own = CONTROLS.sub(" ", person), turns[turns["person"] == person]
+        found.append(Tier(name, name, main.name, _apart(readings.get(person, []))))
+        if words := _apart(list(map(Run, own["start"], own["end"], own["text"]))):
+            found.append(Tier(f"{name} words", name, WORDS, words))
+    return found
+
+
+def write_elan(findings: Findings, path: Path) -> None:
+    from pympi import Eaf
+
+    main = legends(findings.model.tasks)[0]
+    document = Eaf(author="mien")
+    document.remove_tier("default")
+    document.add_linguistic_type(WORDS)
+    document.add_linguistic_type(main.name)
+    if main.labelled:
+        # With a vocabulary, ELAN offers the labels in a menu to whoever corrects them.
+        document.add_language("und")
+        document.add_controlled_vocabulary(main.name)
+        for index, label in enumerate(main.paints):
+            document.add_cv_entry(main.name, f"label{index}", [(label, "und", None)])
+        document.linguistic_types[main.name]["CONTROLLED_VOCABULARY_REF"] = main.name
+    if media := findings.source:
+        kind = mimetypes.guess_type(media)[0] or ("video/*" if findings.size else "audio/*")
+        document.add_linked_file(media.as_uri(), link(media, path.parent), kind)
+    for tier in tiers(findings):
+        document.add_tier(tier.name, ling=tier.kind, part=tier.person)
+        for start, end, text in tier.runs:
+            document.add_annotation(tier.name, round(start * 1000), round(end * 1000), text)
+    document.to_file(path)
+
+
+def write_textgrid(findings: Findings, path: Path) -> None:
+    from praatio import textgrid
+
+    found = tiers(findings) or [Tier("nobody", "", "", [])]  # Praat opens no grid without a tier
+    end = max([findings.duration, *(run.end for tier in found for run in tier.runs)])
+    grid = textgrid.Textgrid(0, end)
+    for tier in found:
+        grid.addTier(textgrid.IntervalTier(tier.name, tier.runs, 0, end))
+    grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)
+
+
+def write_vtt(findings: Findings, path: Path) -> None:
+    import pysubs2
+
+    subtitles = pysubs2.SSAFile()
+    for tier in tiers(findings):
+        for start, end, text in tier.runs:
+            line = f"{tier.person}: “{text}”" if tier.kind == WORDS else f"{tier.person}: {text}"
+            # pysubs2 would read a backslash as the start of a SubStation code.
+            line = html.escape(line, quote=False).replace("\\", "&#92;")
+            subtitles.append(pysubs2.SSAEvent(round(start * 1000), round(end * 1000), text=line))
+    subtitles.save(str(path), format_="vtt", keep_ssa_tags=True)
+
+
+def _apart(spans: list[Run]) -> list[Run]:
+    """Fit runs to a tier, where times are whole milliseconds and nothing overlaps."""
+    fitted: list[Run] = []
+    for run in sorted(spans):
+        start, end = max(round(run.start, 3), fitted[-1].end if fitted else 0), round(run.end, 3)
+        text = CONTROLS.sub(" ", run.text).strip()
+        if text and end > start:
+            fitted.append(Run(start, end, text))
+        elif text and fitted:
+            fitted[-1] = fitted[-1]._replace(text=f"{fitted[-1].text} {text}")
+    return fitted

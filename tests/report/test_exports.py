@@ -1,0 +1,115 @@
+import html
+from dataclasses import replace
+from urllib.parse import unquote
+
+import av
+import numpy as np
+import pandas as pd
+import pytest
+import webvtt
+from praatio import textgrid
+from pympi import Eaf
+
+from mien.errors import MienError
+from mien.models.description import Task
+from mien.report.exports import EXPORTS, export, parse_kinds
+from mien.tables import read_table
+
+NAME = '=A & <b>"B"</b>'
+SAID = 'x --> <i>y</i> &amp; {\\an8} \\N "é"\n\nnext\x07line'
+CLEANED = 'x --> <i>y</i> &amp; {\\an8} \\N "é" next line'
+
+
+def written(findings, kind, folder):
+    [path] = export(findings, kind, folder)
+    return path
+
+
+def test_elan_has_a_tier_per_person_and_finds_the_recording(findings, clip, tmp_path):
+    document = Eaf(written(findings, "elan", tmp_path))
+    assert list(document.get_tier_names()) == ["person 1", "person 1 words", "person 2", "person 2 words"]
+    assert document.get_annotation_data_for_tier("person 1") == [
+        (0, 3000, "neutral"),
+        (3000, 7000, "anger"),
+        (7000, 10000, "happiness"),
+    ]
+    assert len(document.get_cv_entries("emotion")) == 7
+    [media] = document.get_linked_files()
+    assert (tmp_path / unquote(media["RELATIVE_MEDIA_URL"])).samefile(clip)
+
+
+def test_textgrid_spans_the_recording(findings, tmp_path):
+    grid = textgrid.openTextgrid(written(findings, "textgrid", tmp_path), includeEmptyIntervals=True)
+    assert list(map(tuple, grid.getTier("person 2").entries)) == [(0, 4, ""), (4, 10, "fear"), (10, 12, "")]
+
+
+def test_subtitles_are_in_time_order(findings, tmp_path):
+    cues = webvtt.read(written(findings, "vtt", tmp_path))
+    assert [(cue.start, cue.end, cue.text) for cue in cues][:4] == [
+        ("00:00:00.000", "00:00:03.000", "person 1: neutral"),
+        ("00:00:00.500", "00:00:03.000", "person 1: “Good morning.”"),
+        ("00:00:03.000", "00:00:07.000", "person 1: anger"),
+        ("00:00:04.000", "00:00:10.000", "person 2: fear"),
+    ]
+
+
+def test_tables_come_back_as_they_were(findings, tmp_path):
+    parquet, frames = export(findings, "parquet,frames", tmp_path)
+    pd.testing.assert_frame_equal(pd.read_parquet(parquet), findings.timeline)
+    pd.testing.assert_frame_equal(pd.read_csv(frames), findings.frames)
+
+
+def test_names_and_words_stay_text(make_findings, tmp_path):
+    findings = make_findings(script=[(NAME, 0, 4, ["fear"])], turns=[(NAME, 1, 2, SAID)])
+    elan, grid, subtitles, frames = export(findings, "elan,textgrid,vtt,frames", tmp_path)
+    assert Eaf(elan).get_annotation_data_for_tier(f"{NAME} words") == [(1000, 2000, CLEANED)]
+    assert textgrid.openTextgrid(grid, False).getTier(f"{NAME} words").entries[0].label == CLEANED
+    assert html.unescape(webvtt.read(subtitles)[1].text) == f"{NAME}: “{CLEANED}”"
+    assert pd.read_csv(frames)["person"][0] == f"'{NAME}"
+    assert read_table(frames)["person"].iloc[0] == NAME
+
+
+def test_overlapping_turns_lose_no_words(make_findings, tmp_path):
+    turns = [("person 1", 0, 5, "one"), ("person 1", 1, 2, "two"), ("person 1", 4, 6, "three")]
+    document = Eaf(written(make_findings(turns=turns), "elan", tmp_path))
+    assert document.get_annotation_data_for_tier("person 1 words") == [
+        (0, 5000, "one two"),
+        (5000, 6000, "three"),
+    ]
+
+
+def test_a_task_without_labels_gives_its_values(make_findings, tmp_path):
+    findings = make_findings(tasks={"valence": Task("continuous")})
+    document = Eaf(written(findings, "elan", tmp_path))
+    assert document.get_annotation_data_for_tier("person 2") == [(4000, 10000, "valence 0.10")]
+
+
+def test_video_shows_the_reading_and_keeps_the_sound_in_time(findings, tmp_path):
+    path = written(findings, "video", tmp_path)
+    with av.open(path) as video:
+        pictures = {round(frame.time, 1): frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)}
+    with av.open(path) as video:
+        sound = np.concatenate([frame.to_ndarray()[0] for frame in video.decode(audio=0)])
+    assert len(pictures) == 120
+    left_edge_of_box = pictures[5.0][90, round(0.15 * 320)].astype(int)
+    assert left_edge_of_box[0] - left_edge_of_box[2] > 60  # anger is vermilion
+    assert np.abs(pictures[11.0].astype(int) - 90).max() < 6
+    assert np.argmax(np.abs(sound) > 0.1) / 48000 == pytest.approx(2, abs=0.03)
+    assert np.abs(np.fft.rfft(sound[3 * 48000 : 4 * 48000])).argmax() == 440
+
+
+def test_a_recording_of_nobody_exports_every_kind(findings, tmp_path):
+    tables = {name: getattr(findings, name)[:0] for name in ("timeline", "summary", "frames", "turns")}
+    assert len(export(replace(findings, **tables), EXPORTS, tmp_path)) == len(EXPORTS)
+    assert not Eaf(tmp_path / "annotations.eaf").get_tier_names()
+
+
+def test_a_photo_gets_only_tables(make_findings, tmp_path):
+    photo = make_findings(script=[("person 1", 0, 0, ["fear"])], turns=[], duration=0.0)
+    assert [path.name for path in export(photo, EXPORTS, tmp_path)] == ["timeline.parquet", "frames.csv"]
+
+
+def test_kinds_are_checked():
+    assert parse_kinds("ELAN, vtt,elan,") == ("elan", "vtt")
+    with pytest.raises(MienError, match=r"'srt'.*textgrid"):
+        parse_kinds("vtt,srt")

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mien.report.events import read_events
+from mien.report.index import write_index
+from mien.report.result import Result
+
+SCRIPTS = {
+    "/home/ann/study/a.mp4": [("person 1", 0, 10, ["neutral", "neutral", "anger", "anger"])],
+    "/home/ann/study/<b>b.mp4": [
+        ("person 1", 0, 10, ["anger", "anger", "anger", "fear"]),
+        ("person 2", 6, 10, ["fear"]),
+    ],
+}
+EVENTS = "event,start,end\nrest,0,5\ntask,5,10\nwhole,,\n"
+
+
+@pytest.fixture
+def index_of(make_findings, tmp_path):
+    def write(events=None, baseline=None):
+        results = {name: Result.of(make_findings(name, script, [])) for name, script in SCRIPTS.items()}
+        folders = {
+            name: result.save(tmp_path / f"#{at}").parent for at, (name, result) in enumerate(results.items())
+        }
+        summary = pd.concat([result.summary for result in results.values()])
+        if events:
+            (tmp_path / "given.csv").write_text(events)
+            events = read_events(tmp_path / "given.csv")
+        failures = {"/home/ann/study/c.mp4": "/home/ann/study/c.mp4 is empty."}
+        return write_index(tmp_path, folders, summary, failures, events, baseline), summary
+
+    return write
+
+
+def table(page, name):
+    return pd.read_csv(page.with_name(name))
+
+
+def test_an_event_over_the_whole_recording_is_the_summary(index_of):
+    page, summary = index_of(EVENTS)
+    whole = table(page, "events.csv").query("event == 'whole'")
+    columns = ["recording", "person", "seconds", "emotion", "confidence", "emotion_anger", "emotion_fear"]
+    assert whole[columns].to_numpy().tolist() == summary[columns].to_numpy().tolist()
+
+
+def test_events_are_read_from_their_own_windows_and_against_the_persons_baseline(index_of):
+    task = table(index_of(EVENTS, "rest")[0], "events.csv").query("event == 'task'")
+    assert task["seconds"].tolist() == [5, 5, 4]
+    assert task["emotion_anger"].tolist() == pytest.approx([0.9, 0.5, 0.1])
+    assert task["change_emotion_anger"].tolist() == pytest.approx([0.8, -0.4, np.nan], nan_ok=True)
+
+
+def test_someone_absent_from_an_event_has_no_reading(index_of):
+    [row] = (
+        table(index_of(EVENTS)[0], "events.csv")
+        .query("event == 'rest' and person == 'person 2'")
+        .itertuples()
+    )
+    assert row.seconds == 0
+    assert np.isnan(row.emotion_anger)
+
+
+def test_a_person_counts_once_in_a_group_however_often_an_event_recurs(index_of):
+    page, _ = index_of(
+        "recording,person,group,event,start,end\na,,g,task,5,7\na,,g,task,7,10\n<b>b,Person 2,g,task,6,7\n"
+    )
+    [group] = table(page, "groups.csv").itertuples()
+    assert (group.people, group.emotion_anger) == (2, pytest.approx(0.5))
+    assert group.sd_emotion_anger == pytest.approx(np.std([0.9, 0.1], ddof=1))
+
+
+def test_events_of_other_recordings_are_named(index_of):
+    page, _ = index_of("recording,event\nlost.mp4,rest\n")
+    assert table(page, "groups.csv").empty
+    assert "no results: lost.mp4" in page.read_text("utf-8")
+
+
+def test_the_page_sorts_filters_compares_and_leads_to_the_moment(index_of, tab):
+    page, _ = index_of(EVENTS, "rest")
+    assert "/home/ann" not in page.read_text("utf-8")
+    tab.goto(page.as_uri())
+    people = tab.get_by_role("region", name="People")
+    people.get_by_role("button", name="anger").click()
+    assert people.locator("td a").all_inner_texts() == ["<b>b.mp4", "a.mp4", "<b>b.mp4"]
+    people.get_by_role("searchbox").fill("b.mp4")
+    for box in people.get_by_role("checkbox").all():
+        box.check()
+    assert tab.locator(".compared .card").count() == 2
+    assert tab.get_by_text("c.mp4 is empty.").is_visible()
+    tab.get_by_role("region", name="Events").get_by_role("row").filter(has_text="+80").get_by_role(
+        "link"
+    ).click()
+    assert tab.get_by_role("slider", name="Time in").get_attribute("aria-valuenow") == "5.0"
