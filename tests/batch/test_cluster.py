@@ -16,6 +16,7 @@ def cluster(monkeypatch):
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
 
+    monkeypatch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
     # Even with no dashboard and no usage reports, that server asks the network which cloud it is on.
     monkeypatch.setattr(Node, "start_api_server", lambda *_, **__: None)
     quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}

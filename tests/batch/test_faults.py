@@ -58,11 +58,12 @@ def test_two_runs_into_one_folder_share_the_work(talks, mien):
     assert_complete(NAMES[:3])
 
 
-def test_a_disk_with_no_room_stops_the_batch_and_leaves_nothing_half_written(talks, mien):
+def test_a_disk_with_no_room_stops_the_batch_and_leaves_nothing_half_written(talks, mien, monkeypatch):
     import resource
 
     talks(*NAMES[:2])
     asset("voice-activity")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep cut-off bytecode.
     small_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
     command = mien("analyze", "in", "-o", "out", "--jobs", 1, preexec_fn=small_files)
     assert "Make room" in command.communicate()[0]
