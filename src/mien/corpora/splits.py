@@ -10,6 +10,8 @@ from mien.corpora.manifest import file_columns
 from mien.errors import MienError
 
 SPLITS = ("train", "dev", "test")
+# Marks the unit of a row that has neither speaker nor group.
+NAMELESS = "/#"
 
 
 def units(table: pd.DataFrame) -> "pd.Series[str]":
@@ -22,7 +24,7 @@ def units(table: pd.DataFrame) -> "pd.Series[str]":
         next(("/".join(PurePath(file).parts[-2:]) for file in row[:-1] if file), row[-1]) for row in sources
     )
     named[rest.index] = [
-        f"{corpus}/#{_digest(key)}" for corpus, key in zip(rest["corpus"], keys, strict=True)
+        corpus + NAMELESS + _digest(key) for corpus, key in zip(rest["corpus"], keys, strict=True)
     ]
     return named
 
@@ -112,7 +114,7 @@ def caveats(table: pd.DataFrame) -> list[str]:
         if shared.any():
             notes.append(f"{corpus}: its split shares {shared.sum()} speakers, so scores may lean high.")
         if (rows["speaker"] == "").any():
-            groups = rows["group"][rows["group"].ne("") & ~rows["group"].str.contains("/#", regex=False)]
+            groups = rows["group"][rows["group"].ne("") & ~rows["group"].str.contains(NAMELESS, regex=False)]
             how = f", so rows are kept together by group (such as {groups.iloc[0]})" if len(groups) else ""
             notes.append(f"{corpus}: speakers are unknown{how}. A person may stand in two splits.")
     return notes

@@ -1,0 +1,184 @@
+"""An evaluation's figures as the tables that the terminal, the page and the model's card all show."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mien import metrics
+from mien.analysis.columns import task_columns
+from mien.training.evaluation import Evaluation
+from mien.training.evaluation.measures import calibrated
+from mien.training.evaluation.predictions import ALL
+from mien.training.evaluation.scores import LEVEL, SLICE
+
+# The scores that are shown, in order; scores.csv has more. Those that are no share keep their decimals.
+NAMES = {
+    "uar": "UAR",
+    "accuracy": "Accuracy",
+    "weighted_f1": "WF1",
+    "mwa": "mWA",
+    "mwf1": "mWF1",
+    "multilabel_f1": "Macro F1",
+    "accuracy_2": "Two classes",
+    "accuracy_7": "Seven classes",
+    "auc": "AUC",
+    "ccc": "CCC",
+    "pearson": "Pearson",
+    "mae": "MAE",
+    "calibration_error": "ECE",
+}
+DECIMAL = ("auc", "ccc", "pearson", "mae", "calibration_error")
+LEADING = ["auc", "ccc", "uar", "accuracy", "mwa", "pearson"]
+BANDS = 5
+METHOD = (
+    f"Shares are in percent. Brackets hold a {LEVEL:.0%} interval from resampling speakers, which is too "
+    "narrow when they are few. A missing label counts as wrong."
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def tables(evaluation: Evaluation) -> list[Table]:
+    found = [
+        *task_tables(evaluation),
+        _groups(evaluation),
+        _confidence(evaluation),
+        *change_tables(evaluation),
+    ]
+    return [table for table in found if table.rows]
+
+
+def task_tables(evaluation: Evaluation, brief: bool = False) -> Iterator[Table]:
+    """Give a table for each task. A brief one has only the scores that are usually quoted."""
+    whole = evaluation.scores[evaluation.scores["group"] == ""]
+    for task, scores in whole.groupby("task", sort=False):
+        quoted = {"accuracy", *_leading(scores, SLICE)["metric"]}
+        rows, shown = [], [name for name in NAMES if not brief or name in quoted]
+        for key, own in scores.groupby(SLICE):
+            figures = {row["metric"]: row for row in own.to_dict("records")}
+            counted = next((figures[name] for name in LEADING if name in figures), figures["answered"])
+            rows.append(
+                {
+                    "Corpus": slice_name(*key),
+                    "Rows": f"{counted['rows']:,}",
+                    "Speakers": f"{counted['speakers']:,}",
+                }
+                | {"Answered": _number("answered", figures["answered"]["value"])}
+                | {NAMES[name]: _figure(figures[name]) if name in figures else "" for name in shown}
+            )
+        yield _table(task.capitalize(), "", rows)
+
+
+def change_tables(evaluation: Evaluation) -> Iterator[Table]:
+    if len(table := evaluation.comparison):
+        rows = [
+            {
+                "Corpus": slice_name(*(row[key] for key in SLICE)),
+                "Score": f"{row['task']} {NAMES[row['metric']]}",
+            }
+            | {
+                "This model": _number(row["metric"], row["first"]),
+                "The other": _number(row["metric"], row["second"]),
+            }
+            | {"Difference": _figure(row, "+"), "p": "" if np.isnan(row["p"]) else f"{row['p']:.3f}"}
+            for row in _leading(table, [*SLICE, "task"]).to_dict("records")
+        ]
+        yield _table(
+            f"Against {evaluation.rival}",
+            "Both are scored on the same rows and the same draws of speakers.",
+            rows,
+        )
+    if len(table := evaluation.robustness):
+        rows = []
+        for (*key, condition), own in table.groupby([*SLICE, "condition"]):
+            cells = {"Corpus": slice_name(*key), "Condition": condition}
+            for row in _leading(own, SLICE).to_dict("records"):
+                cells |= {"Score": NAMES[row["metric"]], "Clean": _number(row["metric"], row["clean"])}
+                cells["Change"] = _figure(row, "+")
+            for row in own[own["metric"] == "same_label"].to_dict("records"):
+                cells["Same label"] = _figure(row)
+            rows.append(cells)
+        yield _table(
+            "Altered recordings",
+            "Each recording is saved again in one altered form, and analysed again.",
+            rows,
+        )
+
+
+def calibrations(evaluation: Evaluation, bins: int) -> Iterator[tuple[str, np.ndarray]]:
+    """Give each corpus's counts, mean confidence and accuracy, bin by bin, for the first task."""
+    name, task = next(iter(evaluation.tasks.items()))
+    together = evaluation.predictions[evaluation.predictions["signal"] == ALL]
+    for key, part in together.groupby(SLICE, sort=False) if task_columns(name, task)[0] else ():
+        if (measure := calibrated(part, name)).rows.any():
+            right, confidence = measure.truth[measure.rows], measure.answer[measure.rows]
+            yield slice_name(*key), metrics.calibration(right, confidence, bins=bins)
+
+
+def slice_name(corpus: str, media: str, signal: str) -> str:
+    return f"{corpus} {media}" + ("" if signal == ALL else f", {signal} alone")
+
+
+def _groups(evaluation: Evaluation) -> Table:
+    scores = evaluation.scores
+    scores = scores[(scores["group"] != "") & (scores["task"] == next(iter(evaluation.tasks)))]
+    scores = scores.assign(column=scores["group"].str.split(": ").str[0])
+    rows = []
+    for (*key, _), own in _leading(scores, [*SLICE, "column"]).groupby([*SLICE, "column"], sort=False):
+        rows += [
+            {"Corpus": slice_name(*key), "Group": row["group"], "Speakers": f"{row['speakers']:,}"}
+            | {"Score": NAMES[row["metric"]], "Value": _figure(row)}
+            | {"Below the best": _number(row["metric"], own["value"].max() - row["value"])}
+            for row in own.to_dict("records")
+        ]
+    return _table("By group", "A group of a few speakers says more about them than about the group.", rows)
+
+
+def _confidence(evaluation: Evaluation) -> Table:
+    bands = [f"{band / BANDS:.1f} to {(band + 1) / BANDS:.1f}" for band in range(BANDS)]
+    rows = [
+        {"Corpus": name}
+        | {
+            band: f"{100 * right:.1f} of {count:,}" if count else ""
+            for band, count, right in zip(bands, counts.astype(int), accuracies, strict=True)
+        }
+        for name, (counts, _, accuracies) in calibrations(evaluation, BANDS)
+    ]
+    return _table(
+        "Accuracy against confidence",
+        "The share that is right, of the answers in each band of confidence.",
+        rows,
+    )
+
+
+def _leading(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Keep, for each combination of the keys, the one score that is usually quoted."""
+    rank = scores["metric"].map({name: place for place, name in enumerate(LEADING)})
+    return scores[rank == rank.groupby([scores[key] for key in keys]).transform("min")]
+
+
+def _table(title: str, caption: str, rows: list[dict[str, str]]) -> Table:
+    header = [
+        name
+        for name in dict.fromkeys(name for row in rows for name in row)
+        if any(row.get(name) for row in rows)
+    ]
+    return Table(title, caption, header, [[row.get(name, "") for name in header] for row in rows])
+
+
+def _figure(row: Mapping[str, Any], sign: str = "") -> str:
+    value, low, high = (_number(row["metric"], row[key], sign) for key in ("value", "low", "high"))
+    return value if np.isnan(row["low"]) else f"{value} [{low}, {high}]"
+
+
+def _number(metric: str, value: float, sign: str = "") -> str:
+    return f"{value:{sign}.3f}" if metric in DECIMAL else f"{100 * value:{sign}.1f}"

@@ -1,0 +1,129 @@
+"""A whole evaluation: choose the rows, answer, score and compare."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from mien.analysis.reader import Reader
+from mien.errors import MienError
+from mien.models.description import Description, Task
+from mien.models.model import Model
+from mien.training.evaluation import robustness
+from mien.training.evaluation.answers import Progress, Settings, predict
+from mien.training.evaluation.muse import baseline_tables
+from mien.training.evaluation.scores import DRAWS, compare, score
+from mien.training.evaluation.selection import held_out
+from mien.training.evaluation.truth import as_trained, foreign_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    description: Description
+    folder: Path  # the model's
+    tasks: Mapping[str, Task]  # those that it answers
+    split: str
+    predictions: pd.DataFrame
+    scores: pd.DataFrame
+    notes: Sequence[str]
+    rival: str = ""
+    comparison: pd.DataFrame = field(default_factory=pd.DataFrame)
+    robustness: pd.DataFrame = field(default_factory=pd.DataFrame)
+    muse: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[str]:
+        return sorted(set(self.predictions["failure"]) - {""})
+
+
+def evaluate(
+    model: str | Path,
+    table: pd.DataFrame,
+    split: str = "test",
+    *,
+    settings: Settings = Settings(),  # noqa: B008
+    against: str | Path | None = None,
+    conditions: Sequence[str] = (),
+    noise: pd.DataFrame | None = None,
+    draws: int = DRAWS,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Score a model on manifests' rows, beside a rival and under altered conditions if they are given."""
+    if missing := [column for column in settings.by if column not in table]:
+        raise MienError(
+            f"The manifests have no column '{missing[0]}' to score by. They have: {', '.join(table)}."
+        )
+    reader, rival = Reader(Model(model)), Reader(Model(against)) if against else None
+    description, tasks = reader.model.description, reader.facts.tasks
+    noises = [] if noise is None else held_out(description, noise)[0]["path"].tolist()
+    robustness.check_conditions(conditions, noises)
+    rows, notes = held_out(description, table.reset_index(drop=True), split)
+    if rows.empty:
+        raise MienError(f"There is nothing to score. {' '.join(notes)} --split all scores every row.")
+    notes += foreign_labels(as_trained(rows, reader.model.folder), tasks)
+    shared = _shared_tasks(reader, rival) if rival else {}
+
+    def run(which: str | Path, chosen: pd.DataFrame) -> pd.DataFrame:
+        return predict(which, chosen, settings, progress)
+
+    predictions = run(model, rows)
+    if (predictions["failure"] != "").sum() == (predictions["signal"] == "all").sum():
+        raise MienError(f"No row could be read. {predictions['failure'].iloc[0]}")
+    if unread := predictions.loc[predictions["failure"] != "", "row"].nunique():
+        notes.append(f"{unread:,} rows could not be read, and count as wrong. failures.csv says why.")
+    if settings.corpus_heads:
+        notes.append("Stages tuned to each corpus answered. `mien analyze` does not use them.")
+    scores = score(predictions, tasks, draws, settings.by)
+    if (scores["metric"] == "answered").all():
+        notes.append(f"No row has a label for {' or '.join(tasks)}, so there are predictions but no scores.")
+    result = Evaluation(
+        description,
+        reader.model.folder,
+        tasks,
+        split,
+        predictions,
+        scores,
+        notes,
+        muse=dict(baseline_tables(rows, predictions)),
+    )
+    if against and rival:
+        # The rival may have learnt from people who are new to the model.
+        both, remarks = held_out(rival.model.description, rows, split)
+        if both.empty:
+            raise MienError(
+                f"{against} has met everyone who is held out for {model}. Compare them on other people."
+            )
+        comparison = compare(predictions, run(against, both), shared, draws)
+        notes += [f"In the comparison, {remark}" for remark in remarks if remark not in notes]
+        result = replace(result, rival=str(against), comparison=comparison)
+    return replace(
+        result,
+        robustness=_robustness(result, rows, conditions, noises, draws, lambda chosen: run(model, chosen)),
+    )
+
+
+def _shared_tasks(reader: Reader, rival: Reader) -> dict[str, Task]:
+    theirs = rival.facts.tasks
+    shared = {name: task for name, task in reader.facts.tasks.items() if name in theirs}
+    if not shared:
+        raise MienError(
+            f"{rival.facts.name} answers {', '.join(theirs)}, and {reader.facts.name} none of those."
+        )
+    return shared
+
+
+def _robustness(
+    result: Evaluation,
+    rows: pd.DataFrame,
+    conditions: Sequence[str],
+    noises: Sequence[str],
+    draws: int,
+    run: Callable[[pd.DataFrame], pd.DataFrame],
+) -> pd.DataFrame:
+    tables = {
+        condition: robustness.changes(run(chosen), result.predictions, result.tasks, draws)
+        for condition in conditions
+        if len(chosen := robustness.under(rows, condition, noises))
+    }
+    return pd.concat(tables, names=["condition"]).reset_index(level=0) if tables else pd.DataFrame()

@@ -1,0 +1,54 @@
+"""Which rows a model may be scored on."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from mien.corpora import splits
+from mien.models.description import Description
+
+
+def held_out(
+    description: Description, table: pd.DataFrame, split: str = "test"
+) -> tuple[pd.DataFrame, list[str]]:
+    """Choose the rows of a split, or "all", and say what a reader of their scores must know.
+
+    A row without a split is in the model's own: test if the model has not met its speaker. Test rows
+    of people that the model learnt from or was tuned on are left out.
+    """
+    recorded = description.training.get("speakers", {})
+    unit = splits.units(table)
+    trained, tuned = (_among(unit, recorded.get(name, ())) for name in ("train", "dev"))
+    own = pd.Series("test", table.index).mask(tuned, "dev").mask(trained, "train")
+    table = table.assign(split=table["split"].mask(table["split"] == "", own))
+    chosen = (table["split"] == split) | (split == "all")
+    met = chosen & (trained | tuned)
+    notes = (
+        []
+        if recorded
+        else [f"{description.name} does not record whom it learnt from, so it may have met these people."]
+    )
+    if split == "test":
+        chosen &= ~met
+        fate = "are left out"
+    else:
+        met |= (
+            chosen
+            & table["split"].isin(("train", "dev"))
+            & table["corpus"].isin(description.training.get("corpora", ()))
+        )
+        fate = "are scored too, so the scores lean high"
+    for corpus, count in table.loc[met, "corpus"].value_counts(sort=False).items():
+        notes.append(
+            f"{corpus}: {count:,} rows of people that {description.name} learnt from or was tuned on {fate}."
+        )
+    for corpus in sorted(set(table["corpus"]) - set(table.loc[chosen, "corpus"])):
+        notes.append(f"{corpus}: no row is left to score in the {split} split.")
+    scored = table[table["corpus"].isin(table.loc[chosen, "corpus"])]
+    return table[chosen], notes + splits.caveats(scored)
+
+
+def _among(units: "pd.Series[str]", names: Collection[str]) -> "pd.Series[bool]":
+    """A row without a speaker is known by its file or text, whatever its manifest is called now."""
+    known = {name.rpartition(splits.NAMELESS)[2] for name in names}
+    return pd.Series([unit.rpartition(splits.NAMELESS)[2] in known for unit in units], units.index, bool)
