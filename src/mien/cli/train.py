@@ -36,7 +36,15 @@ def train(
         written = read_recipe(recipe, changes or [])
         from mien.training import run
 
-        run.train(written, run.read_corpora([*corpus, *map(Path, context.args)]), out, device, jobs)
+        corpora = run.read_corpora([*corpus, *map(Path, context.args)])
+        run.train(written, corpora, out, device, jobs)
+    if not _speaks():
+        return
+    if written.base:
+        from mien.training.adaptation import before_and_after
+
+        for line in before_and_after(written, corpora, out, jobs):
+            typer.echo(line)
     typer.echo(
         f"The model is in {out}. Score it with `mien evaluate`, or use it with `mien analyze --model`."
     )
@@ -60,4 +68,9 @@ def show_progress() -> None:
     handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
     log = logging.getLogger("mien")
     log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if _speaks() else logging.ERROR)
+
+
+def _speaks() -> bool:
+    """Of the processes that torchrun starts, the first speaks for all."""
+    return os.environ.get("RANK", "0") == "0"

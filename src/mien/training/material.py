@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from itertools import repeat
 
@@ -12,11 +11,13 @@ import pandas as pd
 
 from mien.cores import usable_cores
 from mien.errors import MienError
-from mien.features.cache import TrackCache, content_of, digest, file_digest, request_digest
-from mien.features.catalogue import Request, feature_set
+from mien.features.cache import TrackCache, digest, file_digest, request_digest
+from mien.features.catalogue import Request
 from mien.features.extraction import extract_tracks
+from mien.features.steps import load_set
 from mien.models.model import Model
 from mien.tracks import Track
+from mien.training.sources import Source, source_of
 from mien.windows import Span
 from mien.workers import Pool
 
@@ -24,20 +25,6 @@ log = logging.getLogger(__name__)
 
 # Rows in one job and one pack of the cache: a killed run loses at most this much on each core.
 PACK = 256
-
-
-@dataclass(frozen=True)
-class Source:
-    """What one feature set reads for one row."""
-
-    path: str
-    start: float | None
-    end: float | None
-    text: str
-    face_crop: bool
-
-    def key(self) -> str:
-        return digest([content_of(self.path), self.start, self.end, self.text, self.face_crop])
 
 
 # The feature sets by name, and for each source the key of each set that it lacks.
@@ -52,7 +39,8 @@ class Material:
         self.rows = table.to_dict("records")
         self.cache = cache(TrackCache)
         self.key = cache(self._key)
-        self.unreadable: dict[str, str] = {}
+        self.failed: set[Source] = set()
+        self.unreadable: dict[str, str] = {}  # path -> why
 
     def tracks(self, names: Sequence[str], rows: Sequence[int], model: Model) -> list[dict[str, Track]]:
         """Give each row's tracks. `model` holds the stages trained so far."""
@@ -90,21 +78,7 @@ class Material:
         return source.key() if source else ""
 
     def _source(self, name: str, row: int) -> Source | None:
-        cells, kind = self.rows[row], feature_set(self.requests[name].set)
-        columns = (
-            [f"features_{name}", *(["signals"] if kind.signal == "body" else [])]
-            if kind.reads == "file"
-            else []
-        )
-        files = [cells[column] for column in columns if isinstance(cells.get(column), str)]
-        path = next(filter(None, files), "") if files else cells["path"]
-        worded = kind.reads in ("text", "cues")
-        heard_in_photo = kind.signal == "voice" and kind.reads != "file" and cells["media"] == "photo"
-        seen_in_sound = kind.reads == "faces" and cells["media"] == "audio"
-        if heard_in_photo or seen_in_sound or not (cells["text"] if worded else path):
-            return None
-        start, end = (None if np.isnan(cells[edge]) else cells[edge] for edge in ("start", "end"))
-        return Source(path, start, end, cells["text"] if worded else "", bool(cells["face_crop"]))
+        return source_of(self.rows[row], name, self.requests[name].set)
 
     def _extract(self, names: Sequence[str], rows: Sequence[int], model: Model) -> None:
         caches = {name: self.cache(self.settings(name, model)) for name in names}
@@ -115,29 +89,31 @@ class Material:
                 key = self.key(name, row)
                 if key and key not in caches[name].tracks and (source := self._source(name, row)):
                     lacking.setdefault(source, {})[name] = key
-        work = [(source, keys) for source, keys in lacking.items() if source.path not in self.unreadable]
+        work = [(source, keys) for source, keys in lacking.items() if source not in self.failed]
         if not work:
             return
         log.info("Extracting %s from %d clips", ", ".join(names), len(work))
         size = min(PACK, -(-len(work) // self.jobs))
         packs = [(self.requests, work[first : first + size]) for first in range(0, len(work), size)]
         for unreadable in self._spread(packs):
-            self.unreadable |= unreadable
-            for cause in unreadable.values():
+            for cause in sorted({*unreadable.values()} - {*self.unreadable.values()}):
                 log.warning("Left out: %s", cause)
-        if all(source.path in self.unreadable for source, _ in work) and not any(
-            c.tracks for c in caches.values()
-        ):
-            raise MienError(f"No clip could be read. {self.unreadable[work[0][0].path]}")
+            self.failed |= unreadable.keys()
+            self.unreadable |= {source.path: cause for source, cause in unreadable.items()}
         for cached in caches.values():
             cached.refresh()
+        for source, keys in work:
+            for name in (name for name in keys if source in self.failed and not caches[name].tracks):
+                raise MienError(f"No clip could be read for {name}. {self.unreadable[source.path]}")
 
-    def _spread(self, packs: Sequence[Pack]) -> Iterator[dict[str, str]]:
+    def _spread(self, packs: Sequence[Pack]) -> Iterator[dict[Source, str]]:
         if self.jobs == 1:
             yield from map(_extract_pack, packs)
             return
         with Pool(self.jobs, items=len(packs)) as pool:
             for outcome in pool.each(_extract_pack, packs):
+                if isinstance(outcome.error, MienError | OSError):
+                    raise outcome.error
                 if outcome.error:
                     raise MienError(
                         f"Extraction stopped: {outcome.error}. `mien corpus check` names broken files."
@@ -171,23 +147,25 @@ class Material:
                     self.cache(self.settings(track, model)).add(made)
 
 
-def _extract_pack(job: Pack) -> dict[str, str]:
+def _extract_pack(job: Pack) -> dict[Source, str]:
     """Cache the tracks of the person most seen or heard in each source. Returns why files were unreadable."""
     requests, work = job
     made: dict[str, dict[str, Track | None]] = {}
     unreadable = {}
+    # A set that cannot be loaded is no fault of any clip's, and ends the run.
+    for name in {name for _, keys in work for name in keys}:
+        load_set(requests[name])
     for source, keys in work:
-        cut = source.start is not None or source.end is not None
         try:
             tracks = extract_tracks(
                 source.path or None,
                 {name: requests[name] for name in keys},
-                span=Span(source.start or 0.0, np.inf if source.end is None else source.end) if cut else None,
+                span=source.span,
                 text=source.text,
                 face_crops=source.face_crop,
             )
         except MienError as error:
-            unreadable[source.path] = str(error)
+            unreadable[source] = str(error)
             continue
         for name, key in keys.items():
             made.setdefault(name, {})[key] = next(iter(tracks[name]), None)

@@ -69,6 +69,7 @@ def lesson_digest(
 def prepare(
     recipe: StageRecipe, material: Material, targets: Mapping[str, Targets], model: Model, seed: int
 ) -> Lesson:
+    _check_unit(recipe, targets)
     rows = choose_rows(recipe, material, targets)
     corpora = material.table["corpus"].to_numpy(object)
     tasks = {
@@ -76,6 +77,13 @@ def prepare(
     }
     names = tasks[recipe.tasks[0]].names
     train, dev = (_samples(recipe, part, material, tasks, model) for part in (rows.train, rows.dev))
+    if recipe.unit == "sequence":
+        train = [part for sample in train for part in chunks(sample, recipe.chunk, recipe.chunk_hop)]
+    if train and not (material.table["split"] == "dev").any():
+        raise MienError(
+            "No rows are left for dev, which training needs. Give the manifest three speakers or more, "
+            "or a `split` column with dev rows, or no `speaker` column."
+        )
     for split, samples in ((recipe.fit_on, train), ("dev", dev)):
         if not samples:
             raise NothingToLearnError(
@@ -99,8 +107,6 @@ def prepare(
     if len(shapes) < len(recipe.inputs):
         return prepare(recipe.model_copy(update={"inputs": list(shapes)}), material, targets, model, seed)
 
-    if recipe.unit == "sequence":
-        train = [part for sample in train for part in chunks(sample, recipe.chunk, recipe.chunk_hop)]
     trained = [sample.row for sample in train]
     weights = draw_weights(recipe, corpora[trained], names[trained])
     if recipe.pairs:
@@ -124,6 +130,16 @@ def prepare(
     )
 
 
+def _check_unit(recipe: StageRecipe, targets: Mapping[str, Targets]) -> None:
+    for task in recipe.tasks:
+        kind = targets[task].recipe.kind
+        if (kind == "continuous") != (recipe.unit == "sequence"):
+            raise MienError(
+                f"Stage {recipe.name} has the unit '{recipe.unit}', and its task {task} is of the kind "
+                f"'{kind}'. Give continuous tasks, and only those, a stage with unit = \"sequence\"."
+            )
+
+
 def _samples(
     recipe: StageRecipe, rows: Array, material: Material, tasks: Mapping[str, Targets], model: Model
 ) -> list[Sample]:
@@ -136,11 +152,11 @@ def _samples(
         if tracks
         for sample in cut(stage, model.description, row, tracks, material.span(row, tracks))
     ]
-    curves = {name: task.names for name, task in tasks.items() if task.recipe.kind == "continuous"}
-    if not curves:
+    if recipe.unit != "sequence":
         return samples
     return [
-        with_curves(sample, {name: files[sample.row] for name, files in curves.items()}) for sample in samples
+        with_curves(sample, {name: task.curve(sample.row) for name, task in tasks.items()})
+        for sample in samples
     ]
 
 

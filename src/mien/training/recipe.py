@@ -43,6 +43,7 @@ class TaskRecipe(Section):
     from_emotion: bool = False  # sentiment that is unknown follows the emotion
     threshold: float | Literal["dev"] = 0.5
     weight: float = 1.0  # in the loss
+    optional: bool = False  # leave it out if no row has a label for it
 
 
 class FeatureRecipe(Section):
@@ -52,6 +53,8 @@ class FeatureRecipe(Section):
     hop: float | None = None
     separate: str = ""
     carry: list[str] = []  # options that name a file, or HUB_NAME:FILE, to copy into the model
+    supplied: bool = False  # if the manifests have a column features_NAME, read its files instead
+    signal: Literal["", "voice", "face", "words", "body"] = ""  # of imported features
 
 
 class SplitRecipe(Section):
@@ -75,6 +78,8 @@ class StageRecipe(Section):
     fit_on: Literal["train", "dev"] = "train"  # dev suits a few weights over earlier stages' outputs
     start_from: str = ""  # an earlier stage with the same network, or RUN/STAGE of another run
     optional: bool = False  # leave out the inputs that the corpora lack, and the stage if they lack all
+    mine: bool = False  # try each input alone, then combinations of them
+    trial: int = 0  # added to the seed, so that a list keeps the best of several starts
     heads_only: bool = False
     teachers: list[str] = []  # earlier stages on the same inputs, whose answers are blended into the targets
     distil: float = 0.5
@@ -100,6 +105,7 @@ class StageRecipe(Section):
     weight_decay: float = 0.0
     schedule: Literal["constant", "cosine", "restarts", "plateau"] = "constant"
     period: int = 10  # epochs between restarts, or without gain before the rate halves
+    plateau: Literal["dev", "loss"] = "dev"  # whose lack of gain halves the rate
     patience: int | None = None  # epochs without gain before stopping
     metric: str = ""  # what dev scores the first task by; its kind's usual one if empty
     keep: Literal["best", "last"] = "best"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ import pandas as pd
 from mien.labels import NEUTRAL
 from mien.models.description import Description, Stage
 from mien.models.stages import inputs_within
-from mien.tables import numbers, read_table, seconds
-from mien.tracks import Array, Track
+from mien.tracks import Array, Track, align
 from mien.training.recipe import StageRecipe
 from mien.windows import Span, windows
 
@@ -35,30 +33,26 @@ def cut(
     return [Sample(row, inputs) for inputs in rows if any(track and track.valid.any() for track in inputs)]
 
 
-def with_curves(sample: Sample, files: Mapping[str, str]) -> Sample:
-    """Read each continuous target, a table of time and value, at the starts of the sample's steps."""
-    clock = next(track for track in sample.inputs if track)
-    curves = {task: np.full(len(clock), np.nan, np.float32) for task in files}
-    for task, file in files.items():
-        if file:
-            times, values = read_curve(Path(file))
-            curves[task][:] = np.interp(clock.starts, times, values, left=np.nan, right=np.nan)
-    return replace(sample, curves=curves)
-
-
-def read_curve(path: Path) -> tuple[Array, Array]:
-    table = read_table(path, need=("time", "value"))
-    times, values = seconds(table, "time").to_numpy(), numbers(table, "value").to_numpy()
-    order = np.argsort(times)
-    return times[order], values[order]
+def with_curves(sample: Sample, curves: Mapping[str, Track | None]) -> Sample:
+    """Move each continuous target onto the sample's steps. It is unknown in its gaps, and in the inputs'."""
+    given = [track for track in sample.inputs if track]
+    clock, read = given[0], np.any([track.valid for track in given], axis=0)
+    values = {task: np.full(len(clock), np.nan, np.float32) for task in curves}
+    for task, curve in curves.items():
+        if curve:
+            moved = align(curve, clock.starts, clock.ends)
+            values[task] = np.where(moved.valid & read, moved.values[:, 0], np.nan)
+    return replace(sample, curves=values)
 
 
 def chunks(sample: Sample, length: int, hop: int) -> Iterator[Sample]:
-    """Cut a sequence into overlapping stretches of steps."""
+    """Cut a sequence into overlapping stretches of steps, and keep those with something to learn."""
     for start, end in windows(0, max(len(track or ()) for track in sample.inputs), length, hop):
         steps = slice(int(start), int(end))
         inputs = [track.take(steps) if track else None for track in sample.inputs]
-        yield Sample(sample.row, inputs, {task: curve[steps] for task, curve in sample.curves.items()})
+        curves = {task: curve[steps] for task, curve in sample.curves.items()}
+        if not np.isnan(list(curves.values())).all():
+            yield Sample(sample.row, inputs, curves)
 
 
 def draw_weights(recipe: StageRecipe, corpora: Array, names: Array) -> Array:

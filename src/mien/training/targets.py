@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mien.corpora.curves import read_curve
 from mien.errors import MienError
 from mien.features.cache import content_of, digest
 from mien.labels import EMOTIONS, NEUTRAL, SENTIMENT_OF, SENTIMENTS, canonical
-from mien.tracks import Array
+from mien.tracks import Array, Track
 from mien.training.recipe import TaskRecipe
+
+
+class UnlabelledError(MienError):
+    """The manifests have no labels for a task."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,9 @@ class Targets:
     def known(self) -> Array:
         return ~np.isnan(self.values).all(axis=1)
 
+    def curve(self, row: int) -> Track | None:
+        return read_curve(self.names[row], self.recipe.column) if self.names[row] else None
+
     def without(self, rows: Array) -> "Targets":
         """Make the rows of a mask unknown."""
         values, votes = (
@@ -41,7 +49,8 @@ class Targets:
         arrays = [
             values[rows].round(4).tolist() for values in (self.values, self.votes) if values is not None
         ]
-        curves = [content_of(file) for file in self.names[rows]] if self.recipe.kind == "continuous" else []
+        files = self.names[rows] if self.recipe.kind == "continuous" else ()
+        curves = [(content_of(file), self.recipe.column) for file in files]
         return digest([self.recipe.weight, self.recipe.kind, self.outputs, arrays, curves])
 
 
@@ -51,7 +60,7 @@ def read_targets(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
 
 
 def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
-    column = task.column or name
+    column = (task.column or name).lower()
     cells = table[column] if column in table else pd.Series("", table.index)
     unnamed = np.full(len(table), "", object)
     if task.kind == "identity":
@@ -61,10 +70,19 @@ def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
         codes, labels = pd.factorize(people.where(trained))
         return Targets(task, tuple(labels), codes[:, None].astype(np.float32), people.to_numpy(object))
     if task.kind == "continuous":
-        files = cells.fillna("").to_numpy(object)
-        return Targets(task, (), np.where(files == "", np.nan, 0)[:, None], files)
+        if cells.dtype.kind == "f" and cells.notna().any():
+            raise MienError(
+                f"The column '{column}' holds numbers, and a continuous task needs each row's table of time "
+                'and value. For one number a row, give the task kind = "value".'
+            )
+        files = cells.astype(object).fillna("").to_numpy(object)
+        return Targets(
+            task.model_copy(update={"column": column}), (), np.where(files == "", np.nan, 0)[:, None], files
+        )
     if task.kind in ("binary", "value"):
         values = _numbers(cells, column)[:, None]
+        if task.kind == "binary":
+            _refuse_outside(values, f"The column '{column}'")
         names = (
             np.where(np.isnan(values[:, 0]), "", values[:, 0].astype(str))
             if task.kind == "binary"
@@ -78,15 +96,21 @@ def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
     ]
     if task.kind == "intensities":
         labels = tuple(task.labels or spread)
-        return Targets(task, labels, _columns(table, prefix, labels), unnamed)
+        values = _columns(table, prefix, labels)
+        _refuse_outside(values, f"A column {prefix}LABEL")
+        return Targets(task, labels, values, unnamed)
 
     names = _names(cells, task)
+    if task.kind == "classes" and column == "emotion" and spread:
+        names = names.where(names != "", _names(_strongest(table, tuple(spread)), task))
     if task.from_emotion:
         names = names.where(names != "", _sentiments(table, task))
     found = {*names, *(spread if task.kind == "multilabel" else ())} - {""}
     labels = tuple(task.labels or sorted(found - ({NEUTRAL} if task.kind == "multilabel" else set())))
     if not labels:
-        raise MienError(f"No row has a label for the task '{name}'. Add a column '{column}' to the manifest.")
+        raise UnlabelledError(
+            f"No row has a label for the task '{name}'. Add a column '{column}' to the manifest."
+        )
     values = (names.to_numpy(object)[:, None] == np.array(labels, object)).astype(np.float32)
     named = values.any(axis=1)
     if task.kind == "multilabel":
@@ -114,6 +138,15 @@ def _names(cells: pd.Series, task: TaskRecipe) -> pd.Series:
     return cells.fillna("").astype(str).map(lambda cell: spelt.get(canonical(cell), canonical(cell)))
 
 
+def _strongest(table: pd.DataFrame, emotions: tuple[str, ...]) -> pd.Series:
+    """Name the one emotion that is most intense in each row, or neutral if all are absent."""
+    intensities = _columns(table, "emotion_", emotions)
+    known = np.nan_to_num(intensities)
+    alone = ((known == known.max(axis=1, keepdims=True)) & (known > 0)).sum(axis=1) == 1
+    otherwise = np.where((intensities == 0).all(axis=1), NEUTRAL, "")
+    return pd.Series(np.where(alone, np.array(emotions)[known.argmax(axis=1)], otherwise), table.index)
+
+
 def _sentiments(table: pd.DataFrame, task: TaskRecipe) -> Array:
     """Give the sentiment that each row's emotions agree on."""
     intensities = _columns(table, "emotion_", EMOTIONS)
@@ -139,10 +172,15 @@ def _votes(table: pd.DataFrame, task: TaskRecipe, labels: tuple[str, ...], colum
 
 def _columns(table: pd.DataFrame, prefix: str, labels: tuple[str, ...]) -> Array:
     blank = np.full(len(table), np.nan, np.float32)
-    columns = [prefix + label for label in labels]
+    columns = [prefix + label.lower() for label in labels]
     if not columns:
-        raise MienError(f"The manifests have no columns named {prefix}LABEL. Add one for each label.")
+        raise UnlabelledError(f"The manifests have no columns named {prefix}LABEL. Add one for each label.")
     return np.stack([_numbers(table[name], name) if name in table else blank for name in columns], axis=1)
+
+
+def _refuse_outside(values: Array, where: str) -> None:
+    if len(outside := values[(values < 0) | (values > 1)]):
+        raise MienError(f"{where} holds {outside[0]:g}, and its task takes 0 to 1. Scale it to that range.")
 
 
 def _numbers(cells: pd.Series, column: str) -> Array:

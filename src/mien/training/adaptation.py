@@ -1,0 +1,48 @@
+"""What adapting a model gained, on people that neither it nor the result has met."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from mien import metrics
+from mien.corpora import splits
+from mien.models.description import read_description
+from mien.training.evaluation import held_out, predict
+from mien.training.evaluation.answers import Settings
+from mien.training.evaluation.predictions import ALL
+from mien.training.recipe import Recipe
+from mien.training.targets import read_targets
+
+
+def before_and_after(
+    recipe: Recipe, corpora: pd.DataFrame, folder: Path, jobs: int | None = None
+) -> Iterator[str]:
+    """Give the lines that compare the recipe's base with the run. A label that the base lacks counts as missed."""
+    description = read_description(folder)
+    rows, notes = held_out(description, corpora.reset_index(drop=True))
+    yield from notes
+    if rows.empty:
+        yield "Nobody is held out, so there is no score. Give the manifest more speakers."
+        return
+    rows = rows.reset_index(drop=True)
+    answers = {
+        moment: predict(model, rows, Settings(jobs=jobs)).query(f"signal == '{ALL}'")
+        for moment, model in (("before", recipe.base), ("after", folder))
+    }
+    lines = []
+    for task in (name for name, task in description.tasks.items() if task.kind in ("classes", "multilabel")):
+        labelled = recipe.tasks[task].model_copy(update={"labels": [*description.tasks[task].labels]})
+        truth = read_targets(task, labelled, rows).names
+        known = truth != ""
+        for name, measure in (("UAR", metrics.uar), ("accuracy", metrics.accuracy)) if known.any() else ():
+            scores = {
+                moment: f"{measure(truth[known], table[f'predicted_{task}'].to_numpy(object)[known]):.1%}"
+                if f"predicted_{task}" in table
+                else "-"
+                for moment, table in answers.items()
+            }
+            lines.append({"task": task, "score": name} | scores)
+    people = "" if (rows["speaker"] == "").any() else f" of {splits.units(rows).nunique()} held-out speakers"
+    yield f"On {len(rows)} test clips{people}:"
+    yield pd.DataFrame(lines).to_string(index=False) if lines else "`mien evaluate` scores these tasks."

@@ -1,0 +1,47 @@
+"""Feature mining (Li et al. 2022): score each input of a stage alone, then search combinations on dev."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from mien.tables import write_table
+from mien.training.recipe import StageRecipe
+from mien.training.stages import Trained
+
+# Trains candidates, but not those that it has trained before. Gives the best and all.
+Search = Callable[[Sequence[StageRecipe]], tuple[Trained, list[Trained]]]
+
+
+def mine(candidates: Sequence[StageRecipe], search: Search) -> tuple[Trained, list[Trained]]:
+    """Add to the best inputs so far whichever other helps most, until none helps."""
+    offered = list(dict.fromkeys(name for stage in candidates for name in stage.inputs))
+    trials: list[StageRecipe] = []
+    chosen: list[str] = []
+    while True:
+        for added in (name for name in offered if name not in chosen):
+            # The recipe's order is kept, since an aligned stage steps with its first input.
+            inputs = [name for name in offered if name in (*chosen, added)]
+            trials += [stage.model_copy(update={"inputs": inputs}) for stage in candidates]
+        winner, tried = search(trials)
+        if len(winner.recipe["inputs"]) in (len(chosen), len(offered)):
+            return winner, tried
+        chosen = winner.recipe["inputs"]
+
+
+def write_mining(tried: Sequence[Trained], folder: Path) -> None:
+    """Rank the single inputs in one table and the combinations in another, each by its best dev score."""
+    rows = [
+        (trained.recipe["name"], " + ".join(trained.recipe["inputs"]), round(trained.dev, 4))
+        for trained in tried
+        if trained.recipe.get("mine")
+    ]
+    table = pd.DataFrame(rows, columns=["stage", "features", "dev"])
+    table = table.sort_values(["stage", "dev"], ascending=[True, False])
+    table = table.drop_duplicates(["stage", "features"])
+    combined = table["features"].map(lambda names: " + " in names).astype(bool)
+    for name, part in (("features-alone.csv", table[~combined]), ("features-combined.csv", table[combined])):
+        if rows:
+            write_table(part, folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,71 @@
+"""Cut a recipe to what the corpora hold, where it allows that."""
+
+import logging
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from mien.errors import MienError
+from mien.features.catalogue import feature_set
+from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, TaskRecipe
+from mien.training.sources import source_of
+from mien.training.targets import UnlabelledError, read_targets
+
+log = logging.getLogger(__name__)
+
+
+def tailored(recipe: Recipe, table: pd.DataFrame) -> Recipe:
+    """Read supplied features from their files, and leave out optional tasks and inputs that no row has."""
+    features = {name: _supplied(name, feature, table) for name, feature in recipe.features.items()}
+    rows = table.to_dict("records")
+    lacking = {
+        name
+        for name, feature in features.items()
+        if not any(source_of(cells, name, feature.set) for cells in rows)
+    }
+    unlabelled = {
+        name for name, task in recipe.tasks.items() if task.optional and not _labelled(name, task, table)
+    }
+    if unlabelled == recipe.tasks.keys():
+        columns = " or ".join(f"'{task.column or name}'" for name, task in recipe.tasks.items())
+        raise MienError(
+            f"No row has a label that the recipe {recipe.name} learns. Add a column {columns} to the "
+            f"manifest, or name yours: --set 'tasks.{next(iter(recipe.tasks))}.column = \"NAME\"'"
+        )
+    stages = [_narrowed(candidates, lacking, unlabelled) for candidates in recipe.stages]
+    return recipe.model_copy(update={"features": features, "stages": list(filter(None, stages))})
+
+
+def _supplied(name: str, feature: FeatureRecipe, table: pd.DataFrame) -> FeatureRecipe:
+    if not feature.supplied or f"features_{name}" not in table:
+        return feature
+    return FeatureRecipe(set="imported", signal=feature.signal or feature_set(feature.set).signal)
+
+
+def _labelled(name: str, task: TaskRecipe, table: pd.DataFrame) -> bool:
+    try:
+        return bool(read_targets(name, task, table).known.any())
+    except UnlabelledError:
+        return False
+
+
+def _narrowed(
+    candidates: Sequence[StageRecipe], lacking: Collection[str], unlabelled: Collection[str]
+) -> list[StageRecipe]:
+    """Give a stage's candidates without what is absent, each once. With no task left there is no stage."""
+    narrowed: list[StageRecipe] = []
+    for stage in candidates:
+        tasks = [task for task in stage.tasks if task not in unlabelled]
+        inputs = [
+            name
+            for name in stage.inputs
+            if name.partition(".")[2] not in unlabelled and not (stage.optional and name in lacking)
+        ]
+        # A stage with no input at all stays, for the run to leave out along with what rests on it.
+        trial = stage.model_copy(update={"tasks": tasks, "inputs": inputs})
+        if tasks and trial not in narrowed:
+            narrowed.append(trial)
+    absent = {name for stage in candidates if stage.optional for name in stage.inputs if name in lacking}
+    if narrowed and absent:
+        log.warning("%s: no row has %s, so it goes without", candidates[0].name, ", ".join(sorted(absent)))
+    return [stage for stage in narrowed if stage.inputs] or narrowed[:1]
