@@ -106,7 +106,9 @@ def _steps(
                 )
                 given[moved.valid] = moved.values[moved.valid, 0]
             columns = {name: curve.values[:, 0], f"predicted_{name}": given}
-            parts.append(pd.DataFrame(columns, pd.Index(curve.starts, name="time"), float).round(DECIMALS))
+            parts.append(
+                pd.DataFrame(columns, pd.Index(curve.starts, name="time"), dtype=float).round(DECIMALS)
+            )
         if parts:
             steps = pd.concat(parts, axis=1, sort=True).reset_index()
             yield steps.set_axis([at] * len(steps))
