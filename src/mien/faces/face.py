@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 import cv2
-import numpy as np
 
-from mien.faces.mesh import STABLE, Pose, framing, head_pose, mouth_opening
+from mien.faces.mesh import STABLE, Pose, extent, framing, head_pose, mouth_opening
 from mien.faces.regions import Region
 from mien.media.frame import Frame
 from mien.tracks import Array
@@ -16,7 +15,7 @@ FRONTAL = Pose(0.0, 0.0, 0.0)
 SIDE = (16, 48)  # pixels; FER+ pictures have 48
 TURN = (70, 30)  # degrees away from the camera
 CONTRAST = (2, 10)  # standard deviation of grey levels
-DETAIL = (0.05, 0.2)  # see `detail`
+DETAIL = (0.05, 0.2)  # deviation of the Laplacian, over the contrast
 INSIDE = (0.6, 1.0)  # share of the stable points within the picture
 
 
@@ -49,9 +48,8 @@ def given_face(frame: Frame, person: str) -> Face:
 def measured_face(frame: Frame, landmarks: Array, person: str = "") -> Face:
     region, pose = framing(landmarks), head_pose(landmarks)
     crop = region.cut(frame, CROP, grey=True)
-    columns = np.ascontiguousarray(landmarks[:, :2].T) + 0.5
-    left, top = np.maximum(columns.min(axis=1), 0).tolist()
-    right, bottom = np.minimum(columns.max(axis=1), (frame.width, frame.height)).tolist()
+    left, top, right, bottom = extent(landmarks)
+    left, top, right, bottom = max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height)
     quality = _quality(frame, landmarks, region, pose, crop)
     box = (left, top, right - left, bottom - top)
     return Face(person, frame, box, crop, landmarks, pose, quality, mouth_opening(landmarks))

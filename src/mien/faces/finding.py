@@ -1,12 +1,12 @@
 """Finding faces in a frame, and following them into the next."""
 
+import threading
 from collections.abc import Iterable, Sequence
 
 from mien.faces.detection import Detector
-from mien.faces.mesh import Mesh, surround
+from mien.faces.mesh import Fit, Mesh
 from mien.faces.regions import Region, tiles, whole
 from mien.media.frame import Frame
-from mien.tracks import Array
 
 MOST_FACES = 50
 # The detector sees faces down to a sixteenth of its view, so each zoom overlaps tiles by more than ZOOM / 16.
@@ -16,48 +16,56 @@ SAME_PLACE = 0.22  # see `Region.distance`
 SETTLED = 0.07  # a mesh that moved further than this from where it was shown is fitted again
 CANDIDATE, CONFIRMED = 0.4, 0.6  # detector scores
 
+_loaded = threading.local()
+
 
 class Finder:
     def __init__(self) -> None:
         self.far, self.near, self.mesh = Detector("full"), Detector("short"), Mesh()
 
-    def follow(self, frame: Frame, region: Region) -> Array | None:
-        """Give the landmarks of the face that is about where `region` is, if there is one."""
+    def follow(self, frame: Frame, region: Region) -> Fit | None:
+        """Fit the face that is about where `region` is, if there is one."""
         for _ in range(3):
-            landmarks, presence = self.mesh.fit(frame, region)
-            if presence < 0:
-                return None
-            shown, region = region, surround(landmarks)
-            if region.distance(shown) < SETTLED and abs(region.side / shown.side - 1) < 2 * SETTLED:
+            fit = self.mesh.fit(frame, region)
+            if fit is None or (
+                fit.region.distance(region) < SETTLED and abs(fit.region.side / region.side - 1) < 2 * SETTLED
+            ):
                 break
-        return landmarks
+            region = fit.region
+        return fit
 
     def confirms(self, frame: Frame, region: Region) -> bool:
         """Ask the other detector for a second opinion, on a close and upright view."""
         found = self.near.find(frame, region.scaled(1.5), CONFIRMED)
         return any(face.distance(region) < SAME_PLACE for face, _ in found)
 
-    def search(self, frame: Frame, views: Iterable[Region], known: Sequence[Region]) -> list[Array]:
-        """Give the landmarks of the faces in `views` that are not `known`."""
+    def search(self, frame: Frame, views: Iterable[Region], known: Sequence[Region]) -> list[Fit]:
+        """Fit the faces in `views` that are not `known`."""
         return self._fit(
             frame, [face for view in views for face in self.far.find(frame, view, CANDIDATE)], known
         )
 
-    def close_up(self, frame: Frame) -> list[Array]:
+    def close_up(self, frame: Frame) -> list[Fit]:
         """Look for a face that fills the frame, which is too near for `search`."""
         return self._fit(frame, self.near.find(frame, whole(frame).scaled(1.25), CANDIDATE), [])
 
-    def _fit(self, frame: Frame, found: list[tuple[Region, float]], known: Sequence[Region]) -> list[Array]:
-        taken, faces = list(known), []
+    def _fit(self, frame: Frame, found: list[tuple[Region, float]], known: Sequence[Region]) -> list[Fit]:
+        taken, fits = list(known), []
         for region, _ in sorted(found, key=lambda face: -face[0].side):
             if len(taken) >= MOST_FACES:
                 break
-            if not is_taken(region, taken) and (landmarks := self.follow(frame, region)) is not None:
-                fitted = surround(landmarks)
-                if not is_taken(fitted, taken) and self.confirms(frame, fitted):
-                    taken.append(fitted)
-                    faces.append(landmarks)
-        return faces
+            fit = None if is_taken(region, taken) else self.follow(frame, region)
+            if fit and not is_taken(fit.region, taken) and self.confirms(frame, fit.region):
+                taken.append(fit.region)
+                fits.append(fit)
+        return fits
+
+
+def thread_finder() -> Finder:
+    """Load the networks once for each thread, since that takes longer than reading a photo."""
+    if not hasattr(_loaded, "finder"):
+        _loaded.finder = Finder()
+    return _loaded.finder
 
 
 def is_taken(region: Region, others: Iterable[Region]) -> bool:

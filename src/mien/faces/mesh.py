@@ -35,25 +35,39 @@ class Pose(NamedTuple):
     roll: float
 
 
+class Fit(NamedTuple):
+    landmarks: Array
+    region: Region  # where to show the mesh this face next
+    view: Array  # the RGB picture that it was shown
+
+
 class Mesh:
     def __init__(self) -> None:
         self.network = Lite(asset("face-mesh"))
 
-    def fit(self, frame: Frame, region: Region) -> tuple[Array, float]:
-        """Give the landmarks in `region`, and the log-odds that it holds a face."""
-        points, presence = self.network.run(region.cut(frame, SIZE) * np.float32(1 / 255))
+    def fit(self, frame: Frame, region: Region) -> Fit | None:
+        """Give the landmarks in `region`, if it more likely than not holds a face."""
+        view = region.cut(frame, SIZE)
+        points, log_odds = self.network.run(view * np.float32(1 / 255))
+        if log_odds.item() < 0:
+            return None
         points = points.reshape(-1, 3)
         depths = points[:, 2] * (region.side / SIZE)
-        return np.column_stack([region.to_frame(points[:, :2], SIZE), depths]), presence.item()
+        landmarks = np.column_stack([region.to_frame(points[:, :2], SIZE), depths])
+        return Fit(landmarks, _surround(landmarks), view)
 
 
-def surround(landmarks: Array) -> Region:
-    """Where to show the mesh this face next."""
-    columns = np.ascontiguousarray(landmarks[:, :2].T)
-    low, high = columns.min(axis=1), columns.max(axis=1)
-    x, y = (low + high) / 2
-    across = landmarks[RIGHT_EYE[1]] - landmarks[LEFT_EYE[0]]
-    return Region(x, y, MARGIN * (high - low).max(), math.atan2(across[1], across[0]))
+def extent(landmarks: Array) -> tuple[float, float, float, float]:
+    """Give the face's left, top, right and bottom."""
+    xs, ys = landmarks[:, 0], landmarks[:, 1]
+    return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
+
+
+def _surround(landmarks: Array) -> Region:
+    left, top, right, bottom = extent(landmarks)
+    across, down, _ = landmarks[RIGHT_EYE[1]] - landmarks[LEFT_EYE[0]]
+    side = MARGIN * max(right - left, bottom - top)
+    return Region((left + right) / 2, (top + bottom) / 2, side, math.atan2(down, across))
 
 
 def framing(landmarks: Array) -> Region:
@@ -72,8 +86,9 @@ def head_axes(landmarks: Array) -> Array:
     right = _across(landmarks)
     down = landmarks[NOSE_BASE] - landmarks[FOREHEAD]
     down = down - right * (down @ right)
-    down /= np.linalg.norm(down)
-    return np.array([right, down, np.cross(right, down)])
+    (a, b, c), (d, e, f) = right.tolist(), (down / math.hypot(*down)).tolist()
+    # The cross product, which NumPy takes ten times as long over.
+    return np.array([[a, b, c], [d, e, f], [b * f - c * e, c * d - a * f, a * e - b * d]])
 
 
 def head_pose(landmarks: Array) -> Pose:

@@ -1,66 +1,114 @@
-"""Following every face through a recording."""
+"""Following every face through a recording, and telling whose each is."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
 
+import cv2
+
+from mien.faces.appearance import palette
 from mien.faces.face import Face, given_face, measured_face
-from mien.faces.finding import Finder, closer_views, is_taken
-from mien.faces.mesh import mouth_opening, surround
-from mien.faces.regions import Region, whole
+from mien.faces.finding import MOST_FACES, is_taken, thread_finder
+from mien.faces.identities import group, judge
+from mien.faces.lookout import Lookout
+from mien.faces.mesh import Fit, mouth_opening
+from mien.faces.recognition import Recognizer, load_recognizer
+from mien.faces.trails import Trail
 from mien.media.frame import Frame
 from mien.tracks import Array
 
-SEARCH_EVERY = 1.0  # seconds
-
-
-@dataclass
-class Trail:
-    """A face for as long as it stays in sight."""
-
-    person: str
-    region: Region
+ONLY_FACE = "1"
+SCENE, SCENE_EVERY = (64, 36), 1.0  # pixels, seconds
+SCENE_NOISE = 12  # grey levels by which a codec may change a pixel of a still scene that small
 
 
 class Tracker:
-    """Give `update` the frames of one recording in order, and ask `people` at the end."""
+    """Give `update` the frames of one recording in order, and ask `people` who was who.
 
-    def __init__(self, face_crops: bool = False) -> None:
-        self.finder = None if face_crops else Finder()
+    A face gets a new `Face.person` each time it comes into sight or a cut may have replaced it.
+    """
+
+    def __init__(self, face_crops: bool = False, recognizer: Recognizer | None = None) -> None:
+        self.lookout = None if face_crops else Lookout()
+        self.recognizer = recognizer or load_recognizer()
         self.trails: list[Trail] = []
-        self.places: dict[str, Region] = {}
-        self.searched = -math.inf
+        self.in_sight: list[Trail] = []
+        self._lost: list[Trail] = []
+        self._length = 0.0
+        self._crowded = False
+        self._scene: tuple[float, Array | None] = (-math.inf, None)
 
     def update(self, frame: Frame) -> list[Face]:
         """Give the faces that can be read in this frame."""
-        if self.finder is None:
-            self.places["1"] = whole(frame)
-            return [face for face in [given_face(frame, "1")] if face.quality]
-        before, self.trails, faces = self.trails, [], []
-
-        def keep(landmarks: Array, person: str) -> None:
-            self.places[person] = surround(landmarks)
-            self.trails.append(Trail(person, self.places[person]))
-            faces.append(measured_face(frame, landmarks, person))
-
-        for trail in before:
-            landmarks = self.finder.follow(frame, trail.region)
-            if landmarks is not None and not is_taken(surround(landmarks), (t.region for t in self.trails)):
-                keep(landmarks, trail.person)
-        if not faces or len(faces) < len(before) or frame.time >= self.searched + SEARCH_EVERY:
-            views = [whole(frame), *closer_views(frame, int(self.searched < 0))]
-            self.searched = frame.time
-            found = self.finder.search(frame, views, [trail.region for trail in self.trails])
-            for landmarks in found if found or faces else self.finder.close_up(frame):
-                region, present = surround(landmarks), {trail.person for trail in self.trails}
-                near = [p for p in self.places if p not in present and self.places[p].distance(region) < 1]
-                keep(landmarks, near[0] if near else str(len(self.places) + 1))
+        if self.lookout is None:
+            return [face for face in [given_face(frame, ONLY_FACE)] if face.quality]
+        before, self.in_sight = self.in_sight, []
+        faces = [face for trail in before if (face := self._follow(frame, trail))]
+        lost = [trail for trail in before if trail not in self.in_sight]
+        self._watch_scene(frame)
+        for fit in self.lookout.search(frame, [trail.region for trail in self.in_sight], bool(lost)):
+            faces.append(self._begin(frame, fit))
+        self._lost += lost
+        self._length += frame.slot.end - frame.slot.start
+        self._crowded |= len(self.in_sight) >= MOST_FACES
         return [face for face in faces if face.quality]
 
     def mouths(self, frame: Frame) -> dict[str, float]:
         """Measure the mouths of the faces in sight, in a frame between two updates."""
-        fits = {t.person: self.finder.follow(frame, t.region) for t in self.trails} if self.finder else {}
-        return {person: mouth_opening(points) for person, points in fits.items() if points is not None}
+        fits = {trail.name: thread_finder().follow(frame, trail.region) for trail in self.in_sight}
+        return {name: mouth_opening(fit.landmarks) for name, fit in fits.items() if fit}
 
     def people(self) -> dict[str, str]:
-        """Map each `Face.person` so far to who it is in hindsight. Those that are no person are left out."""
-        return {person: person for person in self.places}
+        """Map each `Face.person` so far to that person's first. Pictures and glimpses are left out."""
+        if self.lookout is None:
+            return {ONLY_FACE: ONLY_FACE}
+        people = [trails for trails in self._faces() if judge(trails, self._length) == "person"]
+        return {trail.name: trails[0].name for trails in people for trail in trails}
+
+    def notes(self) -> tuple[str, ...]:
+        """Say which faces were left out, and why."""
+        kinds = Counter(judge(trails, self._length) for trails in self._faces())
+        unread = any(
+            not trail.frames and trail.end - trail.start >= self._length / 2 for trail in self.trails
+        )
+        notes = {
+            f"Faces left out as pictures, since they never changed: {kinds['picture']}.": kinds["picture"],
+            f"Faces left out for being seen under a second: {kinds['glimpse']}.": kinds["glimpse"],
+            "A face was too small, blurred, dark or turned away to read.": unread,
+            f"At most {MOST_FACES} faces are followed at once, and any more were left out.": self._crowded,
+        }
+        return tuple(note for note, holds in notes.items() if holds)
+
+    def _faces(self) -> list[list[Trail]]:
+        return group([trail for trail in self.trails if trail.frames], self.recognizer)
+
+    def _follow(self, frame: Frame, trail: Trail) -> Face | None:
+        fit = thread_finder().follow(frame, trail.region)
+        if fit is None or is_taken(fit.region, (other.region for other in self.in_sight)):
+            return None
+        face, colours = measured_face(frame, fit.landmarks, trail.name), palette(fit.view)
+        if trail.is_replaced(face, colours):
+            return self._begin(frame, fit) if thread_finder().confirms(frame, fit.region) else None
+        trail.extend(face, colours, fit.region)
+        self.in_sight.append(trail)
+        return face
+
+    def _begin(self, frame: Frame, fit: Fit) -> Face:
+        # Only now is it sure that the faceprints of those lost will be needed.
+        while self._lost:
+            self._lost.pop().shelve()
+        trail = Trail(str(len(self.trails) + 1), frame.time, fit.region, self.recognizer)
+        face = measured_face(frame, fit.landmarks, trail.name)
+        trail.extend(face, palette(fit.view), fit.region)
+        self.trails.append(trail)
+        self.in_sight.append(trail)
+        return face
+
+    def _watch_scene(self, frame: Frame) -> None:
+        """Note whether anything moves around the faces that have stayed in sight."""
+        time, before = self._scene
+        if frame.time >= time + SCENE_EVERY and not all(trail.scene_moved for trail in self.in_sight):
+            scene = frame.resized(SCENE, grey=True)
+            self._scene = frame.time, scene
+            if before is not None and cv2.absdiff(scene, before).max() > SCENE_NOISE:
+                for trail in self.in_sight:
+                    trail.scene_moved |= trail.start <= time

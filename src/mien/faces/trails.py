@@ -1,0 +1,85 @@
+"""What is learnt about one face for as long as it stays in sight."""
+
+from dataclasses import replace
+from typing import Any
+
+from mien.faces.appearance import texture
+from mien.faces.face import Face
+from mien.faces.posters import has_changed, softened
+from mien.faces.recognition import Recognizer
+from mien.faces.regions import Region
+from mien.tracks import Array
+
+# Only 0.2% of pairs of CREMA-D actors, who share a backdrop and a shirt, are more alike by each.
+SAME_COLOURS, SAME_TEXTURE = 0.96, 0.91
+MOST_PORTRAITS = 6
+LIVELY = 12  # changes of shape after which a face that changes often is not watched any more
+
+
+class Trail:
+    def __init__(self, name: str, time: float, region: Region, recognizer: Recognizer) -> None:
+        self.name, self.recognizer = name, recognizer
+        self.start = self.end = time
+        self.first = self.region = region
+        self.velocity = (0.0, 0.0)  # pixels a second
+        self.frames = 0  # those in which the face could be read
+        self.seconds = 0.0
+        self.changes = 0
+        self.scene_moved = False
+        self._look: tuple[Array, Array] | None = None
+        self._shape: Array | None = None
+        self._unconfirmed = False
+        self._portraits: list[Any] = []
+        self._stride = 1
+        self._faceprint: Array | None = None
+
+    def is_replaced(self, face: Face, colours: Array) -> bool:
+        """Say whether a cut has put another face in this one's place."""
+        if self._look is None or colours @ self._look[1] > SAME_COLOURS:
+            return False
+        return texture(face.crop) @ texture(self._look[0]) < SAME_TEXTURE
+
+    def extend(self, face: Face, colours: Array, region: Region) -> None:
+        if (elapsed := face.frame.time - self.end) > 0:
+            self.velocity = (region.x - self.region.x) / elapsed, (region.y - self.region.y) / elapsed
+        self.end, self.region, self._look = face.frame.time, region, (face.crop, colours)
+        if face.quality:
+            self._sample(face, colours)
+            self._watch(face)
+            self.frames += 1
+            self.seconds += face.frame.slot.end - face.frame.slot.start
+
+    def heading(self, time: float) -> Region:
+        """Where the face would be had it kept moving."""
+        across, down = (speed * (time - self.end) for speed in self.velocity)
+        return replace(self.region, x=self.region.x + across, y=self.region.y + down)
+
+    def faceprint(self) -> Array:
+        if self._faceprint is None:
+            self._faceprint = self.recognizer.embed(self._portraits)
+        return self._faceprint
+
+    def shelve(self) -> None:
+        """Keep no pictures of a face that is out of sight."""
+        if self._portraits:
+            self.faceprint()
+        self._portraits, self._look, self._shape = [], None, None
+
+    def _sample(self, face: Face, colours: Array) -> None:
+        """Keep a few portraits, evenly spread however long the trail grows."""
+        if self.frames % self._stride == 0:
+            self._portraits.append(self.recognizer.portrait(face, colours))
+            self._faceprint = None
+            if len(self._portraits) > MOST_PORTRAITS:
+                self._portraits, self._stride = self._portraits[::2], 2 * self._stride
+
+    def _watch(self, face: Face) -> None:
+        """Count changes of shape, but for the first and last steps, where a passer-by may hide a poster."""
+        if self.changes >= max(LIVELY, self.frames / 10):
+            return
+        self.changes += self._unconfirmed
+        shape = softened(face.crop)
+        before = self._shape if self.frames > 1 else None
+        self._unconfirmed = before is not None and has_changed(before, shape, max(face.box[2:]))
+        if before is None or self._unconfirmed:
+            self._shape = shape
