@@ -21,7 +21,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.settings: dict[str, str] = {}  # set -> a digest of its settings
+        self.settings: dict[str, Any] = {}  # set -> its settings
         self.names: dict[str, str] = {}  # source -> its tables' name
         self.stamps: dict[str, str] = {}  # table -> a digest of what it was made from; empty until it is
         lines = (folder / FILE).read_text(encoding="utf-8").splitlines() if (folder / FILE).exists() else []
@@ -31,22 +31,24 @@ class Ledger:
         if MANIFEST not in self.stamps and (folder / MANIFEST).exists():
             raise MienError(f"{folder} already has a {MANIFEST}, which would be lost. Choose another folder.")
 
-    def add(self, **entry: Mapping[str, str]) -> None:
+    def add(self, **entry: Mapping[str, Any]) -> None:
         self._take(entry)
         with (self.folder / FILE).open("a", encoding="utf-8") as file:
             file.write("\n" + json.dumps({"format": FORMAT} | entry))
 
-    def agree(self, settings: Mapping[str, str]) -> None:
-        """Refuse to mix tables of different settings in one set's folder."""
+    def agree(self, settings: Mapping[str, Any]) -> None:
+        """Record each set's settings, unless its folder holds tables made with others."""
+        settings = json.loads(json.dumps(settings, default=str))
         for name, setting in settings.items():
             made = (table for table in self.stamps if table.startswith(f"{name}/"))
             if self.settings.get(name, setting) != setting and any(
                 (self.folder / table).exists() for table in made
             ):
                 raise MienError(
-                    f"{self.folder / name} holds tables made with other settings. "
+                    f"{self.folder / name} holds tables made with other settings, {self.settings[name]}. "
                     "Delete that folder, or choose another for the output."
                 )
+        self.add(settings=settings)
 
     def name(self, sources: Sequence[Source], sets: Sequence[str], suffix: str) -> list[str]:
         """Give each source the name that it had, or else one that nothing else has."""

@@ -77,12 +77,7 @@ def _rows(path: Path, names: Sequence[str], face_crops: bool) -> Iterator[Source
     from mien.corpora.manifest import read_manifest
 
     table = read_manifest(path)
-    columns = {name: "signals" if name == "biosignals" else f"features_{name}" for name in names}
-    elsewhere = {
-        name: column
-        for name, column in columns.items()
-        if column in table and feature_set(name).reads == "file"
-    }
+    columns = {name: column for name in names if (column := _column(name)) in table}
     for row in table.to_dict("records"):
         start, end = row["start"], row["end"]
         span = Span(0.0 if math.isnan(start) else start, math.inf if math.isnan(end) else end)
@@ -91,6 +86,14 @@ def _rows(path: Path, names: Sequence[str], face_crops: bool) -> Iterator[Source
             None if span == (0, math.inf) else span,
             row["text"] or None,
             face_crops or row["face_crop"],
-            {name: row[column] for name, column in elsewhere.items()},
+            {name: row[column] for name, column in columns.items() if row[column] or column != "audio"},
             row,
         )
+
+
+def _column(name: str) -> str:
+    """Name the manifest's column whose file a set reads in place of the row's recording."""
+    kind = feature_set(name)
+    if kind.reads == "file":
+        return "signals" if kind.signal == "body" else f"features_{name}"
+    return "audio" if kind.signal == "voice" else ""

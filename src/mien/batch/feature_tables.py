@@ -30,6 +30,7 @@ class Job(NamedTuple):
     source: Source
     transcript: Path | None
     tables: dict[str, Path]  # set -> the table that it still needs
+    stamps: dict[str, str]  # for the ledger, once they are written
 
 
 class Made(NamedTuple):
@@ -58,35 +59,52 @@ def write_feature_tables(
     """Write the tables that are missing or out of date. `progress` is told of each source that is done."""
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
-        ledger, account = Ledger(out), Account()
-        settings = {name: digest([request_digest(request), layout]) for name, request in requests.items()}
-        ledger.agree(settings)
-        ledger.add(settings=settings)
+        ledger = Ledger(out)
+        ledger.agree({name: _settings(request, layout) for name, request in requests.items()})
         names = ledger.name(sources, list(requests), SUFFIXES[layout])
-        tables = [{one: f"{one}/{name}{SUFFIXES[layout]}" for one in requests} for name in names]
-        work, stamps = [], {}
-        for source, own in dict(zip(names, zip(sources, tables, strict=True), strict=True)).values():
-            words = find_transcript(transcript, Path(source.path)) if transcript and source.path else None
-            stamps |= {
-                table: digest([settings[one], _stamp(source, one, words)]) for one, table in own.items()
-            }
-            stale = {
-                one: out / table
-                for one, table in own.items()
-                if ledger.stamps[table] != stamps[table] or not (out / table).exists()
-            }
-            account.skipped += len(own) - len(stale)
-            work += [Job(source, words, stale)] if stale else []
+        distinct = dict(zip(names, sources, strict=True))
+        work = list(_unfinished(distinct, requests, SUFFIXES[layout], transcript, ledger))
+        account = Account(skipped=len(distinct) * len(requests) - sum(len(job.tables) for job in work))
         progress(len(sources) - len(work))
         for job, made in _run(work, requests, layout, jobs, ray):
             progress(1)
-            tried = [path.relative_to(out).as_posix() for path in job.tables.values()]
-            ledger.add(stamps={table: "" if made.failure else stamps[table] for table in tried})
+            ledger.add(stamps=dict.fromkeys(job.stamps, "") if made.failure else job.stamps)
             account.failures += [made.failure] if made.failure else []
-            account.written += 0 if made.failure else len(tried)
+            account.written += 0 if made.failure else len(job.tables)
             account.empty += len(made.empty)
         _write_manifest(sources, names, ledger)
     return account
+
+
+def _settings(request: Request, layout: str) -> dict[str, Any]:
+    settings = {"format": layout, "window": request.window, "hop": request.hop, "separate": request.separate}
+    return {key: value for key, value in settings.items() if value} | dict(request.options)
+
+
+def _unfinished(
+    sources: Mapping[str, Source],
+    requests: Mapping[str, Request],
+    suffix: str,
+    transcript: Path | None,
+    ledger: Ledger,
+) -> Iterator[Job]:
+    versions = {one: request_digest(request) for one, request in requests.items()}
+    for name, source in sources.items():
+        job = Job(
+            source,
+            find_transcript(transcript, Path(source.path)) if transcript and source.path else None,
+            {},
+            {},
+        )
+        for one in requests:
+            table, stamp = (
+                f"{one}/{name}{suffix}",
+                digest([versions[one], _stamp(source, one, job.transcript)]),
+            )
+            if ledger.stamps[table] != stamp or not (ledger.folder / table).exists():
+                job.tables[one], job.stamps[table] = ledger.folder / table, stamp
+        if job.tables:
+            yield job
 
 
 def _stamp(source: Source, name: str, transcript: Path | None) -> list[Any]:

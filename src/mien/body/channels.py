@@ -22,7 +22,7 @@ KINDS = {
     "breathing_rate": r"\b(respr|br|(resp\w*|rsp|breath\w*) ?rate)\b",
     "heart_rate": r"\b(hr|bpm|(heart|pulse|ecg|ppg) ?rate)\b",
     "ecg": r"\b(ecg|ekg|electrocardiogram)\d*\b|^(lead )?(ml)?i{1,3}$|^v[1-6]$",
-    "breathing": r"\b(resp|rsp|pzt|respiration|respiratory|breath|breathing|thorax|chest)\d*\b",
+    "breathing": r"\b(resp|rsp|pzt|respiration|respiratory|breath|breathing)\d*\b|^(thorax|chest)$",
 }
 TIME = r"^(t|s|ms|sec|secs|seconds|milliseconds|date ?time|(elapsed |unix )?time ?(stamp)?s?\b.*)$"
 PEOPLE = ("participant", "subject", "person", "speaker")

@@ -50,6 +50,8 @@ class TextEncoder:
 
     def words(self, passages: Sequence[Sequence[str]]) -> Array:
         """Average over each word's tokens, read within its passage. A word with no token is NaN."""
+        if not passages:
+            return np.zeros((0, self.width), np.float32)
         encoded = self.tokenizer(passages, is_split_into_words=True, truncation=True, max_length=self.longest)
         firsts = [0, *accumulate(map(len, passages))]
         sums, counts = np.zeros((firsts[-1], self.width), np.float32), np.zeros((firsts[-1], 1), np.float32)

@@ -107,6 +107,6 @@ def load_extractor(name: str, options: Mapping[str, Any]) -> Extractor:
             raise MienError(f"The {name} set has no option '{option}'. Its options: {known}.")
         default = chosen.options[option]
         kinds = {bool: (bool,), int: (int,), float: (int, float), str: (str,)}.get(type(default))
-        if kinds and type(value) not in kinds:
+        if kinds and (type(value) not in kinds or (kinds == (int,) and value < min(default, 1))):
             raise MienError(f"The {name} set's {option} cannot be {value!r}. Give a value like {default!r}.")
     return chosen.load(**options)

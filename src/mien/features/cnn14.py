@@ -26,8 +26,8 @@ def load(weights: str = "") -> Extractor:
         from mien.networks.cnn14 import SHORTEST, Cnn14
 
     # The checkpoint also holds its sampler's arrays, pickled by NumPy 1. Nothing else is let through.
-    rebuild = np.zeros(0).__reduce__()[0]
-    arrays = [(rebuild, f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")]
+    makers = {"_reconstruct": np.zeros(0).__reduce__()[0], "scalar": np.int64(0).__reduce__()[0]}
+    arrays = [(maker, f"numpy.core.multiarray.{name}") for name, maker in makers.items()]
     kinds = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "?bBhHiIlLefdSU")]
     with torch.device("meta"):
         network = Cnn14()

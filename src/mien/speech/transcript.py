@@ -132,7 +132,9 @@ def _read_subtitles(path: Path, text: str) -> list[Cue]:
     if is_vtt:
         # pysubs2 would read notes, cue names and times within a cue as text or as new cues.
         text = re.sub(r"\n\n(?:(?!.*-->).*\n?)*", "\n\n", re.sub(r"<[\d:.]+>", "", text))
-    events = pysubs2.SSAFile.from_string(text, "vtt" if is_vtt else "srt", keep_html_tags=True)
+    # It drops a last line of digits as the next cue's number, so every cue is given one to drop.
+    numbered = re.sub(r"\n\n+(?=.*-->)", "\n\n0\n", text) + "\n\n0"
+    events = pysubs2.SSAFile.from_string(numbered, "vtt" if is_vtt else "srt", keep_html_tags=True)
     if len(events) < text.count("-->") or (not events and not is_vtt and text.strip()):
         raise MienError(
             f"{path} has cues without readable times. Write them as 00:01:02,500 --> 00:01:04,000."

@@ -1,0 +1,151 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+import mien
+from mien.cli import build
+from mien.corpora.manifest import read_manifest
+from mien.errors import MienError
+from mien.features.catalogue import FEATURE_SETS
+from mien.media.decode import Recording
+
+
+def features(*arguments):
+    return CliRunner().invoke(build(), ["features", *map(str, arguments)], catch_exceptions=False)
+
+
+def record(path, seconds, seed=0):
+    Path(path).parent.mkdir(exist_ok=True)
+    soundfile.write(path, np.random.default_rng(seed).normal(0, 0.1, round(16_000 * seconds)), 16_000)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_folder_is_extracted_once_and_a_bad_file_costs_only_itself():
+    record("clips/a.wav", 5)
+    record("clips/more/a.wav", 1)
+    Path("clips/broken.wav").write_text("not sound")
+    first = features("clips", "--set", "is09", "-o", "out", "--jobs", 1)
+    assert first.exit_code == 1 and "broken.wav" in first.stderr and "2 tables" in first.stdout
+    Path("clips/broken.wav").unlink()
+    assert "2 done before" in features("clips", "--set", "is09", "-o", "out").stdout
+    record("clips/a.wav", 7)
+    assert "1 done before" in features("clips", "--set", "is09", "-o", "out").stdout
+    for row in read_manifest("out/manifest.csv").itertuples():
+        pd.testing.assert_frame_equal(
+            mien.extract(row.features_is09, "imported"), mien.extract(row.path, "is09")
+        )
+    with pytest.raises(MienError, match="other settings"):
+        features("clips", "--set", "is09", "--window", 1, "-o", "out")
+
+
+def test_a_manifests_rows_keep_their_spans_and_labels():
+    record("talk.wav", 6)
+    Path("corpus.csv").write_text("path,start,end,emotion\ntalk.wav,0,2,anger\ntalk.wav,2,5.5,fear\n")
+    features(
+        "corpus.csv",
+        "--set",
+        "is09,egemaps",
+        "--window",
+        "inf",
+        "--format",
+        "parquet",
+        "-o",
+        "out",
+        "--jobs",
+        1,
+    )
+    manifest = read_manifest("out/manifest.csv")
+    assert manifest["emotion"].tolist() == ["anger", "fear"]
+    table = pd.read_parquet(manifest["features_egemaps"][1])
+    assert table.shape == (1, 90) and table.iloc[0, :2].tolist() == [2, 5.5]
+    pd.testing.assert_frame_equal(mien.extract(manifest["features_egemaps"][1], "imported"), table)
+
+
+def test_the_muse_layout_has_a_row_for_every_step():
+    sound = np.random.default_rng(0).normal(0, 0.1, 32_000)
+    sound[8000:16_000] = 0
+    soundfile.write("7.wav", sound, 16_000)
+    features("7.wav", "--set", "is09", "--format", "muse", "-o", "out")
+    table = pd.read_csv("out/is09/7.csv")
+    assert list(table)[:2] == ["timestamp", "segment_id"] and table["timestamp"].tolist() == [
+        0,
+        500,
+        1000,
+        1500,
+    ]
+    np.testing.assert_allclose(
+        mien.extract("out/is09/7.csv", "imported"), mien.extract("7.wav", "is09", hop=0.5)
+    )
+
+
+def test_the_users_own_files_are_never_lost():
+    Path("out/imported").mkdir(parents=True)
+    Path("out/imported/a.csv").write_text("mine")
+    Path("a.csv").write_text("time,x\n0,1\n")
+    features("a.csv", "--set", "imported", "-o", "out")
+    labelled = Path("out/manifest.csv").read_text().replace("path", "path,emotion")
+    Path("out/manifest.csv").write_text(labelled)
+    features("a.csv", "--set", "imported", "-o", "out")
+    assert Path("out/imported/a.csv").read_text() == "mine"
+    assert [path.read_text() for path in Path("out").glob("manifest-edited-*")] == [labelled]
+    Path("manifest.csv").write_text("mine")
+    with pytest.raises(MienError, match="would be lost"):
+        features("a.csv", "--set", "imported", "-o", ".")
+
+
+def test_a_stored_ledger_opens():
+    shutil.copytree(Path(__file__).parent / "feature_tables_1", "out")
+    Path("a.csv").write_text("time,x\n0,2\n")
+    with pytest.raises(MienError, match="other settings"):
+        features("a.csv", "--set", "imported", "--hop", 1, "-o", "out")
+    assert features("a.csv", "--set", "imported", "-o", "out").exit_code == 0
+    assert len(list(Path("out/imported").iterdir())) == 2
+    assert mien.extract("out/imported/a.csv", "imported").to_numpy().tolist() == [[0, 0, 1]]
+
+
+def test_missing_weights_stop_the_run_at_once():
+    record("a.wav", 1)
+    with pytest.raises(MienError, match="zenodo"):
+        features("a.wav", "--set", "cnn14", "-o", "out")
+
+
+def test_the_list_names_every_set_with_its_width():
+    lines = [line.split() for line in features("--list").stdout.splitlines() if not line.startswith(" ")]
+    assert [line[0] for line in lines] == list(FEATURE_SETS)
+    assert ["is13", "voice", "6373"] in [line[:3] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cause"),
+    [
+        ("egemap", {}, "Did you mean 'egemaps'"),
+        ("is09", {"windw": 1}, "no option 'windw'"),
+        ("is09", {"rate": "fast"}, "cannot be 'fast'"),
+        ("is09", {"rate": 0}, "cannot be 0"),
+        ("is09", {"hop": 0}, "cannot be 0"),
+        ("waveform", {}, "too wide"),
+    ],
+)
+def test_wrong_settings_are_named(name, settings, cause):
+    record("a.wav", 1)
+    with pytest.raises(MienError, match=cause):
+        mien.extract("a.wav", name, **settings)
+
+
+def test_several_sets_share_one_pass_and_one_clock(data, monkeypatch):
+    passes, stream = [], Recording.stream
+    monkeypatch.setattr(
+        Recording, "stream", lambda *given, **named: passes.append(1) or stream(*given, **named)
+    )
+    tables = mien.extract(data / "samples/grid/bbaf2n.mpg", ["is09", "egemaps", "geometry"], window=1)
+    assert len(passes) == 1
+    assert [table["start"].tolist()[:3] for table in tables.values()] == [[0, 1, 2]] * 3
