@@ -57,6 +57,7 @@ def test_other_columns_are_read_as_what_they_hold(manifest, tmp_path):
         ("path,sentiment\na.wav,good\n", "row 2: sentiment 'good' is not one of negative"),
         ("path,emotion_sad\na.wav,very\n", "row 2: emotion_sadness 'very' is not a number"),
         ("path,emotion_joy,emotion_happy\na.wav,1,1\n", "two columns for 'emotion_happiness'"),
+        ("path,end\na.wav,5\nTotal,5\n", "row 3: path '.*Total' is not a recording"),
         ("path,manifest_format\na.wav,2\n", "newer mien"),
     ],
 )
@@ -68,6 +69,12 @@ def test_a_fault_is_named_with_its_file_and_row(manifest, text, message):
 def test_accents_match_however_the_system_stores_them(manifest, tmp_path):
     (tmp_path / unicodedata.normalize("NFD", "Zoë.wav")).touch()
     assert Path(manifest("path\nZoë.wav\n")["path"][0]).exists()
+
+
+def test_one_speaker_typed_in_several_ways_is_one(manifest):
+    names = ["Zoë B", "zoë b", unicodedata.normalize("NFD", "Zoë\N{NO-BREAK SPACE}B")]
+    table = manifest("path,speaker\n" + "".join(f"a.wav,{name}\n" for name in names))
+    assert set(table["speaker"]) == {"Zoë B"}
 
 
 def test_a_manifest_moves_with_its_files(tmp_path):

@@ -75,6 +75,10 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
     if table.empty:
         raise MienError(f"{path} has no rows. List a clip, picture or text in each.")
     refuse(table, "path", (table[[*files, "text"]] == "").all(axis=1), "is empty, and the row has no text")
+    for name in table.columns.difference(files):
+        table[name] = [cell if cell.isascii() else _composed(cell) for cell in table[name].tolist()]
+    # One person typed in two ways would pass for two, and might stand in two splits.
+    table["speaker"] = table["speaker"].groupby(table["speaker"].str.casefold()).transform("first")
     _read_times(table)
     _read_labels(table)
     folder = path.absolute().parent
@@ -91,6 +95,8 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
         media_kind(file) if file else "text" if text else "features"
         for file, text in zip(table["path"].tolist(), table["text"].tolist(), strict=True)
     ]
+    odd = table.loc[table["media"] == "other", "path"]
+    refuse(table, "path", ~odd.map(os.path.isfile).astype(bool), "is not a recording. Mend or remove the row")
     # Words alone have no clock.
     table.loc[(table[files] == "").all(axis=1), ["start", "end"]] = np.nan
     return table.reset_index(drop=True)
@@ -134,6 +140,10 @@ def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             f"{path} has two columns for '{table.columns[table.columns.duplicated()][0]}'. Keep one."
         )
     return table
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _read_times(table: pd.DataFrame) -> None:

@@ -154,7 +154,9 @@ def _header(
         if not expect or not set(expect).isdisjoint(rows[index]):
             return index + 1, rows[index]
     found = ", ".join(rows[full[0]])[:200]
-    raise MienError(f"{path} has no column named {' or '.join(expect)}; row {full[0] + 1} has: {found}.")
+    raise MienError(
+        f"{path} has no column named {' or '.join([*expect][:3])}; row {full[0] + 1} has: {found}."
+    )
 
 
 def _name(cell: str, keep_case: bool) -> str:
@@ -180,6 +182,7 @@ def _body(
         skip_blank_lines=False,
         skipinitialspace=True,
         dtype=None if infer else str,
+        decimal="," if separator == ";" and b"," in data else ".",
         keep_default_na=False,
         na_values=[""] if infer else [],
         low_memory=False,
@@ -188,7 +191,8 @@ def _body(
 
 def _tidy(path: Path, body: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Trim the cells, name the columns, and drop the rows and unnamed columns that hold nothing."""
-    body = body.reindex(columns=range(max(body.shape[1], len(names))), fill_value="")
+    # Copying joins the parser's array for each column into one, which makes wide tables quick to handle.
+    body = body.copy().reindex(columns=range(max(body.shape[1], len(names))), fill_value="")
     filled = body.notna().to_numpy(copy=True)
     for column in body.select_dtypes(exclude="number"):
         cells = [_clean(str(cell)) for cell in body[column].fillna("").tolist()]
