@@ -37,5 +37,5 @@ def watched_tab(browser):
     tab.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     yield tab
     tab.close()
-    assert not faults
-    assert hosts <= {None, "127.0.0.1"}
+    assert not faults, faults
+    assert hosts <= {None, "127.0.0.1"}, hosts

@@ -1,0 +1,46 @@
+"""`mien serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.errors import needs_extra
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    token: Annotated[
+        str | None, typer.Option(envvar="MIEN_TOKEN", help="A secret that every request must carry.")
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option(help="Where uploads and results are kept. [default: your data folder]")
+    ] = None,
+    max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 4000,
+    jobs: Annotated[int, typer.Option(min=1, help="Recordings to analyse at once.")] = 1,
+    model: Annotated[str, typer.Option(help="A model's name or folder.")] = "default",
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+) -> None:
+    """Analyse recordings in a browser and over HTTP, live camera included."""
+    import platformdirs
+
+    with needs_extra("web"):
+        from mien.web.app import create_app, listen, server_for
+        from mien.web.guard import check_access
+        from mien.web.work import Engine
+
+    check_access(host, token)
+    folder = folder or platformdirs.user_data_path("mien", appauthor=False) / "jobs"
+    with listen(host, port) as listener:
+        app = create_app(folder, Engine(model, device), token, max_upload, jobs)
+        name = f"[{host}]" if ":" in host else host
+        typer.echo(f"Open http://{name}:{listener.getsockname()[1]}/{'?token=TOKEN' if token else ''}")
+        typer.echo(f"Recordings and results are kept in {folder}. Press Ctrl-C to stop.")
+        server_for(app).run([listener])
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)

@@ -1,0 +1,1 @@
+"""Analysis in a browser and over HTTP."""

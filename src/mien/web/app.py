@@ -1,0 +1,93 @@
+"""The web application, and the server that runs it."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+
+from mien.analysis.analyzer import Analyzer
+from mien.errors import MienError
+from mien.report.document import ASSETS as SHARED_ASSETS
+from mien.report.legend import legends
+from mien.web.api import job_routes
+from mien.web.guard import Guard
+from mien.web.job import describe_faults
+from mien.web.live import MOST_MESSAGE_BYTES, live_routes
+from mien.web.queue import MOST_JOBS, Jobs, QueueFull
+from mien.web.shelf import Shelf
+from mien.web.work import Engine
+from mien.workers import Pool
+
+OWN_ASSETS = Path(__file__).parent / "assets"
+ASSETS = {path.name: path for folder in (SHARED_ASSETS, OWN_ASSETS) for path in folder.iterdir()}
+# Windows' registry can tell `mimetypes` that a script is plain text, which browsers then refuse to run.
+KINDS = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+
+
+def create_app(folder: Path, engine: Engine, token: str | None, most_megabytes: int, workers: int) -> FastAPI:
+    tasks = Analyzer(engine.model, device=engine.device).reader.facts.tasks
+    jobs = Jobs(Shelf(folder), engine.analyze, Pool(workers).workers)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        jobs.close()
+
+    # FastAPI's own documentation pages load their scripts from the network.
+    app = FastAPI(title="mien", version=version("mien"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.add_middleware(Guard, token=token)
+    app.include_router(job_routes(jobs, most_megabytes))
+    app.include_router(live_routes(engine, jobs))
+    for kind in (MienError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/api/about")
+    def about() -> dict[str, Any]:
+        """The server's limits, and its model's tasks with their columns and colours."""
+        return {"most_megabytes": most_megabytes, "most_jobs": MOST_JOBS, "tasks": legends(tasks)}
+
+    @app.get("/assets/{name}", include_in_schema=False)
+    def asset(name: str) -> FileResponse:
+        if name not in ASSETS:
+            raise HTTPException(404)
+        return FileResponse(ASSETS[name], media_type=KINDS[ASSETS[name].suffix])
+
+    app.get("/", include_in_schema=False)(lambda: asset("home.html"))
+    app.get("/live", include_in_schema=False)(lambda: asset("live.html"))
+    return app
+
+
+def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        return JSONResponse({"detail": describe_faults(error.errors())}, 422)
+    if isinstance(error, QueueFull):
+        return JSONResponse({"detail": str(error)}, 429, {"Retry-After": "5"})
+    if isinstance(error, OSError):
+        return JSONResponse({"detail": f"The server could not use its folder: {error.strerror}."}, 507)
+    return JSONResponse({"detail": str(error)}, 422)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise MienError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    # An access log would hold the token and the names of recordings.
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        ws_max_size=MOST_MESSAGE_BYTES,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)

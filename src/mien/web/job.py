@@ -1,0 +1,54 @@
+"""A job as callers send and see it."""
+
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+Name = Annotated[
+    str, Field(max_length=255, pattern=r"^[^/\\\x00-\x1f]+$", description="A file's name, with no folder.")
+]
+
+
+class Options(BaseModel):
+    """The options of `mien analyze` that a caller may choose."""
+
+    use: str | None = Field(None, description="Signals to read, such as voice,face,words.", max_length=100)
+    export: str = Field("", description="Files to add, such as elan,vtt.", max_length=100)
+    face_crops: bool = False
+    speakers: int | None = Field(None, ge=1, le=100)
+    shareable: bool = False
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = Field(default_factory=lambda: secrets.token_hex(12), pattern="^[0-9a-f]{24}$")
+    name: str
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    options: Options = Options()
+    state: State = "queued"
+    progress: float = Field(0.0, description="From 0 to 1; 0 while the recording's length is unknown.")
+    error: str | None = Field(None, description="Why it failed or, if it is done, where the file broke off.")
+    summary: list[dict[str, Any]] = Field([], description="The rows of summary.csv.")
+    files: list[str] = []
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def upload(self) -> str:
+        """The recording's name on disk. Of the name that the caller gave, it keeps only a plain extension."""
+        suffix = PurePath(self.name).suffix
+        return "recording" + (suffix if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", suffix) else "")
+
+
+def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Word what pydantic found wrong with a request."""
+    return "; ".join(f"{(fault['loc'] or ['message'])[-1]}: {fault['msg']}" for fault in faults)

@@ -1,0 +1,63 @@
+import base64
+import io
+import json
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from PIL import Image
+from websockets.sync.client import connect
+
+import mien
+from mien.media.decode import Recording
+from mien.web.live import MOST_SESSIONS
+
+
+def open_socket(server):
+    return connect(str(server.base_url.copy_with(scheme="ws", path="/api/live")), proxy=None, open_timeout=60)
+
+
+def ask(socket, **message):
+    socket.send(json.dumps(message, default=lambda data: base64.b64encode(data).decode()))
+    return json.loads(socket.recv())
+
+
+def jpeg(width):
+    picture = io.BytesIO()
+    Image.new("RGB", (width, 8)).save(picture, "JPEG")
+    return picture.getvalue()
+
+
+def test_saved_live_readings_are_those_of_the_same_sound_as_a_whole(server, speech):
+    with Recording(speech) as recording:
+        samples = np.concatenate([sound.samples for sound in recording.sounds()])
+    with open_socket(server) as socket:
+        assert json.loads(socket.recv())["tasks"][0]["name"] == "emotion"
+        answers = [ask(socket, sound=piece.tobytes()) for piece in np.array_split(samples, 9)]
+        [saved] = ask(socket, save="Monday")["job"]["summary"]
+    assert [row["signals"] for row in answers[4]["people"]] == ["voice"]
+    [whole] = mien.analyze(samples, rate=16000, name="Monday").summary.to_dict("records")
+    assert saved == pytest.approx(whole, abs=0.02)
+
+
+def test_a_wrong_message_is_answered_in_words_and_the_session_goes_on(server):
+    faults = [
+        ({"sound": b"abc"}, "32-bit floats"),
+        ({"sound": np.float32("nan").tobytes()}, "finite"),
+        ({"picture": b"GIF89a"}, "JPEG"),
+        ({"picture": jpeg(2000)}, "1920"),
+        ({"time": 1e9}, "4 hours"),
+        ({"time": -1}, "time"),
+        ({"save": "../a"}, "save"),
+    ]
+    with open_socket(server) as socket:
+        socket.recv()
+        for message, cause in faults:
+            assert cause in ask(socket, **message)["error"]
+        assert ask(socket, time=0.1, picture=jpeg(16)) == {"time": 0.1, "people": [], "faces": []}
+
+
+def test_sessions_are_limited(server):
+    with ExitStack() as stack:
+        greetings = [stack.enter_context(open_socket(server)).recv() for _ in range(MOST_SESSIONS + 1)]
+    assert "open already" in greetings[-1]
