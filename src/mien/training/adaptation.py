@@ -18,7 +18,7 @@ from mien.training.targets import read_targets
 def before_and_after(
     recipe: Recipe, corpora: pd.DataFrame, folder: Path, jobs: int | None = None
 ) -> Iterator[str]:
-    """Give the lines that compare the recipe's base with the run. A label that the base lacks counts as missed."""
+    """Compare the recipe's base with the run, line by line. A label that the base lacks counts as missed."""
     description = read_description(folder)
     rows, notes = held_out(description, corpora.reset_index(drop=True))
     yield from notes

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
 from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
@@ -69,9 +70,9 @@ def fit(
         torch.manual_seed(seed * 10_007 + epoch * 101 + accelerator.process_index)
         order = draw(lesson.weights, len(lesson.train), np.random.default_rng([seed, epoch]))
         groups = np.array_split(order, max(1, len(order) // recipe.batch))
-        shares = [
-            np.array_split(group, accelerator.num_processes)[accelerator.process_index] for group in groups
-        ]
+        # In a batch too small to share out, samples are repeated.
+        rank, ranks = accelerator.process_index, accelerator.num_processes
+        shares = [np.resize(group, max(len(group), ranks))[rank::ranks] for group in groups]
         network.train(not recipe.heads_only)
         total = torch.zeros((), device=device)
         for step, batch in enumerate(lesson.batches(lesson.train, shares, device)):
@@ -92,10 +93,13 @@ def fit(
             if recipe.average:
                 done = epoch * len(groups) + step
                 _average(judged, network, min(recipe.average, done / (done + 10)))
+        total = accelerator.reduce(total, "mean")
         if not total.isfinite():
             raise MienError(f"Stage {recipe.name} diverged in epoch {epoch + 1}. Lower its rate.")
 
-        if _record(progress, recipe, {"loss": total.item()} | score(_answers(judged, lesson, device))):
+        # One process scores for all, so that they stop in the same epoch.
+        (scores,) = broadcast_object_list([{} if rank else score(_answers(judged, lesson, device))])
+        if _record(progress, recipe, {"loss": total.item()} | scores):
             kept = {key: value.detach().clone() for key, value in judged.state_dict().items()}
         if accelerator.is_main_process and time.monotonic() - saved > CHECKPOINT_SECONDS:
             with replacing(checkpoint) as draft:
@@ -124,7 +128,9 @@ def _record(progress: Progress, recipe: StageRecipe, figures: dict[str, float]) 
     improved = figures["dev"] > best or not progress.history
     progress.history.append({"epoch": len(progress.history) + 1} | figures)
     progress.stale = 0 if improved else progress.stale + 1
-    progress.halvings += recipe.schedule == "plateau" and not improved and progress.stale % recipe.period == 0
+    losses = [epoch["loss"] for epoch in progress.history]
+    stalled = progress.stale if recipe.plateau == "dev" else len(losses) - 1 - losses.index(min(losses))
+    progress.halvings += recipe.schedule == "plateau" and stalled > 0 and stalled % recipe.period == 0
     shown = "  ".join(f"{name} {value:.3f}" for name, value in figures.items())
     log.info("%s: epoch %d  %s", recipe.name, len(progress.history), shown)
     if keep := improved or recipe.keep == "last":

@@ -13,7 +13,7 @@ from mien.models.model import Model
 from mien.tracks import Array
 from mien.training.lesson import Lesson
 from mien.training.material import Material
-from mien.training.recipe import StageRecipe
+from mien.training.recipe import StageRecipe, nearest
 from mien.training.samples import Sample, chunks, cut, draw_weights, pair, signals_in, with_curves
 from mien.training.targets import Targets
 
@@ -72,6 +72,11 @@ def prepare(
     _check_unit(recipe, targets)
     rows = choose_rows(recipe, material, targets)
     corpora = material.table["corpus"].to_numpy(object)
+    if recipe.corpora and set(corpora).isdisjoint(recipe.corpora):
+        raise NothingToLearnError(
+            f"Stage {recipe.name} trains on {' or '.join(recipe.corpora)}, and no manifest is that corpus. "
+            f"Did you mean '{nearest(recipe.corpora[0], sorted(set(corpora)))}'?"
+        )
     tasks = {
         task: targets[task].without(np.isin(corpora + f"/{task}", recipe.ignore)) for task in recipe.tasks
     }

@@ -5,12 +5,14 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
+from functools import partial
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import pandas as pd
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from filelock import FileLock, Timeout
 
 from mien.corpora import splits
@@ -25,9 +27,11 @@ from mien.tables import write_table
 from mien.training.card import write_card
 from mien.training.dev_scores import USUAL, task_of
 from mien.training.material import Material
+from mien.training.mining import mine, write_mining
 from mien.training.preparation import NothingToLearnError, stage_of
 from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, for_corpora, nearest
 from mien.training.stages import StageTrainer, Trained
+from mien.training.tailoring import tailored
 from mien.training.targets import read_targets
 from mien.training.thresholds import tuned
 
@@ -46,12 +50,19 @@ def train(
     """Train the recipe's stages in order. Run again, it redoes only what changed or was left unfinished."""
     if device == "cuda" and not torch.cuda.is_available():
         raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to train on the CPU.")
-    accelerator = Accelerator(cpu=device == "cpu" or not torch.cuda.is_available())
+    accelerator = Accelerator(
+        cpu=device == "cpu" or not torch.cuda.is_available(),
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True),
+            # Under torchrun the other processes wait while the first extracts a whole corpus.
+            InitProcessGroupKwargs(timeout=timedelta(days=7)),
+        ],
+    )
     table = splits.assign_splits(
         corpora.reset_index(drop=True), seed=0, **recipe.split.model_dump(exclude={"folds"})
     )
     splits.refuse_leaks(table)
-    recipe = for_corpora(recipe, sorted(set(table["corpus"])))
+    recipe = tailored(for_corpora(recipe, sorted(set(table["corpus"]))), table)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / f".lock-{accelerator.process_index}", timeout=0):
@@ -76,12 +87,7 @@ class Run:
         self.base = read_description(model_folder(recipe.base)) if recipe.base else None
         _check_names(recipe, self.base)
         self.description = self._beginning()
-        model = self.model()
-        requests = {
-            name: Request(given.set, model.options(name), given.window, given.hop, given.separate)
-            for name, given in self.description.inputs.items()
-        }
-        self.material = Material(table, requests, jobs)
+        self.material = Material(table, requests_of(self.model()), jobs)
         self.trainer = StageTrainer(folder, self.material, self.targets, recipe.seed, accelerator)
         self.trained: dict[str, Trained] = {}
         self.tried: list[Trained] = []
@@ -152,7 +158,7 @@ class Run:
         kind = feature_set(feature.set)
         return Input(
             feature.set,
-            kind.signal,
+            feature.signal or kind.signal,
             kind.shape,
             options,
             feature.window,
@@ -176,7 +182,8 @@ class Run:
                 raise NothingToLearnError(
                     f"Stage {name} has nothing to learn from: all its inputs were left out."
                 )
-            winner, tried = self.trainer.train(narrowed, self.model())
+            search = partial(self.trainer.train, model=self.model())
+            winner, tried = mine(narrowed, search) if narrowed[0].mine else search(narrowed)
         except NothingToLearnError:
             if not candidates[0].optional:
                 raise
@@ -200,7 +207,7 @@ class Run:
                 self.trainer.export(self.trained[stage.name], self.model())
 
     def _extras(self) -> list[str]:
-        return [*self.recipe.extras, *(name for name in self.trained if "@" in name)]
+        return [*self.recipe.extras, *(name for name in self.trained if "@" in name or self.recipe.keep_all)]
 
     def _choose_readings(self) -> None:
         """Answer with the last stage, and read each signal alone with the last that rests only on it."""
@@ -244,10 +251,18 @@ class Run:
         history = [{"stage": name} | epoch for name, stage in self.trained.items() for epoch in stage.history]
         write_table(pd.DataFrame(history), self.folder / "history.csv")
         write_table(search_table(self.tried), self.folder / "search.csv")
+        write_mining(self.tried, self.folder)
         with replacing(self.folder / "recipe.json") as draft:
             draft.write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
         write_card(self.description, self.recipe, self.trained, self.folder)
         write_description(self.description, self.folder)
+
+
+def requests_of(model: Model) -> dict[str, Request]:
+    return {
+        name: Request(given.set, model.options(name), given.window, given.hop, given.separate)
+        for name, given in model.description.inputs.items()
+    }
 
 
 def search_table(tried: Sequence[Trained]) -> pd.DataFrame:

@@ -4,7 +4,8 @@ import inspect
 import json
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ class StageTrainer:
 
     def _candidate(self, recipe: StageRecipe, place: Path, model: Model) -> Trained:
         elders = [self._place(name) for name in (*recipe.teachers, recipe.start_from) if name]
-        with self.accelerator.main_process_first():
+        with self._main_first():
             fingerprint = digest(
                 [
                     lesson_digest(recipe, self.material, self.targets, model),
@@ -115,7 +116,8 @@ class StageTrainer:
                 return done
             lesson = prepare(recipe, self.material, self.targets, model, self.seed)
         log.info("%s: %d samples to train on, %d on dev", recipe.name, len(lesson.train), len(lesson.dev))
-        torch.manual_seed(self.seed)
+        seed = self.seed + recipe.trial
+        torch.manual_seed(seed)
         tasks = {name: task.outputs for name, task in lesson.targets.items()}
         kinds = {name: task.recipe.kind for name, task in lesson.targets.items()}
         network = build_network(lesson.recipe, lesson.shapes, tasks, kinds)
@@ -123,7 +125,8 @@ class StageTrainer:
             _carry_over(network, self._place(recipe.start_from))
         teachers = [load_network(self._place(name)).to(self.accelerator.device) for name in recipe.teachers]
         checkpoint = place.with_name(f"{place.name}-{fingerprint}.checkpoint")
-        progress = fit(network, lesson, teachers, self.seed, checkpoint, self.accelerator)
+        progress = fit(network, lesson, teachers, seed, checkpoint, self.accelerator)
+        self.accelerator.wait_for_everyone()
         shapes = {name: list(shape) for name, shape in lesson.shapes.items()}
         trained = Trained(
             fingerprint,
@@ -148,6 +151,17 @@ class StageTrainer:
                 stale.unlink()
         self.accelerator.wait_for_everyone()
         return _record(place)
+
+    @contextmanager
+    def _main_first(self) -> Iterator[None]:
+        """Accelerate's own would leave the others waiting when an optional stage is left out."""
+        if not self.accelerator.is_main_process:
+            self.accelerator.wait_for_everyone()
+        try:
+            yield
+        finally:
+            if self.accelerator.is_main_process:
+                self.accelerator.wait_for_everyone()
 
     def _place(self, name: str) -> Path:
         """Find a stage of this run, or RUN/STAGE of another."""
