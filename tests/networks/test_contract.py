@@ -21,6 +21,7 @@ CASES = {
     "fcf": ("fcf", THREE, {}),
     "pcf": ("pcf", PREDICTIONS, {"kinds": KINDS}),
     "pwf": ("pwf", PREDICTIONS, {"kinds": KINDS}),
+    "joined": ("joined", {"a.emotion": (6,), "v.sentiment": (3,)}, {"kinds": KINDS, "every_step": True}),
     "cmgsaf": ("cmgsaf", THREE, {}),
     "cmgsaf-alone": ("cmgsaf", ONE, {}),
     "bilstm-former": ("bilstm-former", THREE, FORMER),

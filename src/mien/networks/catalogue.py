@@ -15,6 +15,7 @@ NETWORKS = {
     "text": "text:TextNetwork",
     "evidence": "evidence:EvidenceFusion",
     "linear": "pooled:PooledNetwork",
+    "joined": "late_fusion:Joined",
     # Ryumina et al. 2023
     "speech-gru": "speech_gru:SpeechGRU",
     "frame-gru": "speech_gru:FrameGRU",

@@ -1,4 +1,4 @@
-"""Fusion of earlier stages' predictions (Ryumina et al. 2023, section 4.3).
+"""Fusion of earlier stages' predictions. PWF and PCF are from Ryumina et al. 2023, section 4.3.
 
 Each input is named STAGE.TASK and holds logits. `kinds` gives each task's kind, and so its activation.
 """
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mien.errors import MienError
+from mien.networks.inputs import same_length
 from mien.networks.pooled import PooledNetwork
 from mien.networks.streams import Outputs, Shapes, Stream, Streams, Tasks, masked_mean
 
@@ -92,3 +93,27 @@ class WeightedProbabilities(nn.Module):
     def _fuse(self, task: str, weights: Tensor, means: Tensor, present: Tensor) -> Tensor:
         shares = weights * present
         return _logits((shares * means).sum(1) / shares.sum(1).clamp(min=TINY**2), self.kinds[task])
+
+
+class Joined(nn.Module):
+    """Pass each task's one input through, so that stages trained apart answer as one model."""
+
+    def __init__(self, shapes: Shapes, tasks: Tasks, kinds: Kinds, every_step: bool = False) -> None:
+        super().__init__()
+        self.every_step = every_step
+        self.sources = {name: _task_of(name, kinds) for name in shapes}
+        if sorted(self.sources.values()) != sorted(tasks):
+            raise MienError(
+                f"joined takes one input for each of {', '.join(tasks)}, not {', '.join(shapes)}."
+            )
+
+    def forward(self, streams: Streams) -> Outputs:
+        given = same_length([streams[name] for name in self.sources])
+        answers = [
+            values * mask.unsqueeze(-1) if self.every_step else masked_mean(values, mask)
+            for values, mask in given
+        ]
+        return {"features": torch.cat(answers, -1)} | dict(zip(self.sources.values(), answers, strict=True))
+
+    def fit(self, streams: Streams, score: Callable[[Outputs], float]) -> None:
+        """There is nothing to learn."""
