@@ -130,6 +130,7 @@ class Recipe(Section):
     output: str = ""  # the last stage if empty
     readings: dict[str, str] = {}  # signal -> stage; if empty, the last to rest on that signal alone
     extras: list[str] = []  # further stages to keep in the model
+    keep_all: bool = False  # keep every stage in the model
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:
