@@ -23,6 +23,8 @@ def all_cases() -> dict[str, Case]:
 
 
 def cells(row: Row) -> tuple[str, ...]:
+    if row.figure is None:
+        return row.what, "not measured", "", row.detail
     figure = f"{row.figure:,.{2 if row.figure < 10 else 1 if row.figure < 100 else 0}f} {row.unit}"
     if row.most is not None:
         target, met = f"at most {row.most:g}", row.figure <= row.most

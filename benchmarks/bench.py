@@ -23,7 +23,7 @@ class Unmeasured(Exception):
 @dataclass(frozen=True)
 class Row:
     what: str
-    figure: float
+    figure: float | None  # None if it could not be measured
     unit: str
     detail: str = ""  # the measurements behind the figure
     most: float | None = None

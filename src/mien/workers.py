@@ -4,7 +4,6 @@ import itertools
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import threading
@@ -22,8 +21,11 @@ from mien.errors import MienError, needs_extra
 
 # In seconds. A child sends a beat while it is sound, and is stopped when none has come for so long.
 BEAT, PATIENCE = 0.2, 60.0
-# Not multiprocessing, which would run the user's script again in each child.
-CHILD = "import sys; sys.path[:] = sys.argv[1:]; from mien.workers import serve; serve()"
+# Not multiprocessing, which would run the user's script again in each child. Ctrl-C is the parent's.
+CHILD = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
+    "from mien.workers import serve; serve()"
+)
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
@@ -61,7 +63,6 @@ pulse = Pulse()
 
 def serve() -> None:
     """Be the child: answer calls until the parent goes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
     os.dup2(2, 1)  # What the work prints must not mix with the replies.
 
@@ -117,7 +118,7 @@ class Worker:
             return
         share = {"MIEN_CORES": str(self.cores), "OMP_NUM_THREADS": str(self.cores)}
         self.process = subprocess.Popen(
-            [sys.executable, "-c", CHILD, *sys.path],
+            [sys.executable, "-P", "-c", CHILD, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**ONE_THREAD, **os.environ, **share},

@@ -47,9 +47,9 @@ def test_a_file_is_fetched_once_and_then_needs_no_index(publish, capsys):
 
 def test_a_cut_off_copy_is_fetched_again(publish):
     publish(b"weights")
-    assets.models_folder().mkdir()
+    (abandoned := assets.models_folder() / ".downloading-killed").mkdir(parents=True)
     assets.location("model").write_bytes(b"wei")
-    assert asset("model").read_bytes() == b"weights"
+    assert (asset("model").read_bytes(), abandoned.exists()) == (b"weights", False)
 
 
 def test_a_file_with_another_hash_is_not_kept(publish):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import unicodedata
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -112,6 +113,19 @@ def renewing(folder: Path, receipt: Receipt, keep_edits_of: Sequence[str]) -> It
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def clear_unfinished(out: Path) -> None:
-    for draft in out.glob(f"{UNFINISHED}*"):
-        shutil.rmtree(draft, ignore_errors=True)
+@contextmanager
+def claimed(out: Path) -> Iterator[None]:
+    """Be the only run in an output folder, and clear away what a killed one left unfinished."""
+    from filelock import FileLock, Timeout
+
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another run that is writing to {out}", file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        for draft in out.glob(f"{UNFINISHED}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        yield

@@ -38,10 +38,7 @@ def write_overview(entries: Sequence[Entry], out: Path, settings: Settings) -> P
         set_aside(out / name, earlier)
     columns = list(dict.fromkeys(column for entry in entries for column in entry.columns))
     rows = [dict(zip(entry.columns, row, strict=True)) for entry in entries for row in entry.rows]
-    # An analysis of nothing still has the model's columns.
-    summary = pd.DataFrame(
-        rows, columns=columns or load_analyzer(settings.analysis).analyze([]).summary.columns
-    )
+    summary = pd.DataFrame(rows, columns=columns or load_analyzer(settings.analysis).columns)
     folders = {entry.name: entry.folder for entry in entries if entry.folder}
     failures = {entry.name: entry.failure for entry in entries if entry.failure}
     tables = {"summary.csv": summary}

@@ -14,7 +14,7 @@ from mien.batch.folders import Receipt, file_hash, read_receipt, renewing, sourc
 from mien.batch.settings import Analysis, Settings, SetupError
 from mien.errors import MienError
 from mien.features.cache import content_of, digest
-from mien.models.model import model_folder
+from mien.models.model import SHIPPED, model_folder
 from mien.report import page
 from mien.report.exports import EXPORTS, export, parse_kinds
 from mien.speech.transcript import find_transcript
@@ -64,15 +64,23 @@ def stored_findings(folder: Path) -> Findings | None:
 
 
 def inputs_digest(recording: Path, settings: Settings) -> str:
-    """Name all that the findings depend on. Recordings are too large to hash, so their dates stand in."""
+    """Name all that the findings depend on."""
     analysis, signals = settings.analysis, settings.signals
-    transcript = analysis.transcript and find_transcript(analysis.transcript, recording)
-    files = [model_folder(analysis.model), analysis.face_model, transcript]
-    if signals:
-        files += (
-            [signals]
-            if signals.is_file()
-            else sorted(p for p in signals.rglob("*") if p.stem == recording.stem)
-        )
-    stamp = (recording.stat().st_size, recording.stat().st_mtime_ns) if recording.exists() else None
-    return digest([RELEASE, asdict(analysis), recording, stamp, [content_of(str(f)) for f in files if f]])
+    companions = [analysis.transcript and find_transcript(analysis.transcript, recording), signals]
+    if signals and signals.is_dir():
+        companions[1:] = sorted(path for path in signals.rglob("*") if path.stem == recording.stem)
+    contents = [content_of(str(path)) for path in companions if path]
+    return digest([RELEASE, asdict(analysis), model_stamps(analysis), recording, stamp(recording), contents])
+
+
+@lru_cache(maxsize=1)
+def model_stamps(analysis: Analysis) -> list[Any]:
+    folder = model_folder(analysis.model)
+    # Each machine of a cluster has its own copy of a shipped model, with its own dates.
+    files = [] if analysis.model in SHIPPED else sorted(folder.glob("*.onnx"))
+    return [content_of(str(folder / "model.json")), *map(stamp, filter(None, [*files, analysis.face_model]))]
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Stand in for the content of a file that is too large to hash."""
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mien.batch.folders import clear_unfinished, name_folders
+from mien.batch.folders import claimed, name_folders
 from mien.batch.settings import Entry, Settings, SetupError, legible
 from mien.errors import MienError
 from mien.media.discovery import find_recordings
@@ -40,21 +40,16 @@ def run_batch(
     progress: Callable[[Path, float], Any] = lambda recording, share: None,
 ) -> tuple[list[Entry], Path | None]:
     """Give an entry per recording, in order, and the page to open first."""
-    with Pool(jobs, ray, len(recordings)) as pool:
-        from filelock import FileLock
-
-        out.mkdir(parents=True, exist_ok=True)
-        with FileLock(out / ".lock"):
-            clear_unfinished(out)
-            if settings.events or settings.baseline:
-                pool.run(_check_events, recordings, out, settings)
-            folders, done = name_folders(recordings, out), {}
-            work = partial(_analyze, settings)
-            for outcome in pool.each(work, folders.items(), lambda job, share: progress(job[0], share)):
-                done[outcome.item[0]] = entry_of(outcome)
-                progress(outcome.item[0], 1.0)
-            entries = [done[recording] for recording in recordings]
-            return entries, pool.run(_write_overview, entries, out, settings)
+    with Pool(jobs, ray, len(recordings)) as pool, claimed(out):
+        if settings.events or settings.baseline:
+            pool.run(_check_events, recordings, out, settings)
+        folders, done = name_folders(recordings, out), {}
+        work = partial(_analyze, settings)
+        for outcome in pool.each(work, folders.items(), lambda job, share: progress(job[0], share)):
+            done[outcome.item[0]] = entry_of(outcome)
+            progress(outcome.item[0], 1.0)
+        entries = [done[recording] for recording in recordings]
+        return entries, pool.run(_write_overview, entries, out, settings)
 
 
 def entry_of(outcome: Outcome) -> Entry:

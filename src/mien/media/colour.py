@@ -18,7 +18,7 @@ BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
 )
 # White paper in HDR, in cd/m² (ITU-R BT.2408), and the share of it above which highlights are squeezed.
-WHITE, KNEE = 203.0, 0.75
+WHITE, KNEE = 203.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -78,5 +78,5 @@ def hlg_light(signal: Array) -> Array:
 def tone_map(light: Array) -> Array:
     """Keep the tones below the knee, where faces lie, and roll highlights off towards white."""
     linear = cv2.transform(light / WHITE, BT2020_TO_BT709).clip(0)
-    rolled = KNEE + (1 - KNEE) * np.tanh((linear - KNEE) / (1 - KNEE))
-    return np.minimum(linear, np.maximum(rolled, KNEE)) ** (1 / 2.4)
+    excess = np.maximum(linear - KNEE, 0)
+    return (linear - excess + excess / (1 + excess / (1 - KNEE))) ** (1 / 2.4)

@@ -77,11 +77,12 @@ class Recording:
         fps: float = 5.0,
         rates: Sequence[int] = (16000,),
         span: Span | None = None,
+        between: bool = False,
     ) -> Iterator["Sound | Frame"]:
         """Merge `sounds` and `frames` by start. Each reads for itself, so neither waits in memory."""
         return heapq.merge(
             self.sounds(rates, span) if audio else (),
-            self.frames(fps, span) if video else (),
+            self.frames(fps, span, between) if video else (),
             key=lambda piece: piece.start if isinstance(piece, Sound) else piece.slot.start,
         )
 
@@ -92,8 +93,11 @@ class Recording:
                     self.end = max(self.end, sound.end)
                     yield sound
 
-    def frames(self, fps: float = 5.0, span: Span | None = None) -> Iterator["Frame"]:
-        """The last frame's slot may reach past `end`."""
+    def frames(self, fps: float = 5.0, span: Span | None = None, between: bool = False) -> Iterator["Frame"]:
+        """The last frame's slot may reach past `end`.
+
+        `between` adds a frame from within each slot, if one was decoded anyway. Its own slot is empty.
+        """
         if not self.has_video:
             return
         # OpenCV is slow to import, and sound files do without it.
@@ -108,7 +112,7 @@ class Recording:
         span = span or WHOLE
         with self._reading(self._video, span) as reader:
             reader.stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
-            for frame in read_frames(reader, fps, span, usable_cores()):
+            for frame in read_frames(reader, fps, span, usable_cores(), between):
                 self.end = max(self.end, frame.time)
                 yield frame
             self.end = max(self.end, min(reader.end, span.end))

@@ -23,6 +23,8 @@ ROUNDING = 0.002
 REORDERING = 16
 # In seconds. A picture that stands for longer is a gap in the video, and shows nobody's expression.
 LONGEST_HOLD = 2.0
+# A frame this far into its slot lies about halfway to the next one.
+BETWEEN = 0.3
 PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
 
 colour = cache(Colour)
@@ -133,10 +135,12 @@ def pixel_arrays(picture: av.VideoFrame) -> tuple[list[Array], Colour | None]:
     return arrays, colour(bits, full_range, picture.colorspace, picture.color_trc)
 
 
-def read_frames(reader: Reader, fps: float, span: Span, threads: int) -> Iterator[Frame]:
+def read_frames(
+    reader: Reader, fps: float, span: Span, threads: int, between: bool = False
+) -> Iterator[Frame]:
     """A slot in which no frame begins gets the one still on show, as variable frame rates need."""
     screen, shown, shown_at = None, None, -math.inf
-    upcoming = max(0, slot_of(span.start, fps))
+    upcoming, glanced = max(0, slot_of(span.start, fps)), -1
 
     def frames(picture: av.VideoFrame, time: float, slots: range) -> Iterator[Frame]:
         nonlocal screen
@@ -154,6 +158,9 @@ def read_frames(reader: Reader, fps: float, span: Span, threads: int) -> Iterato
                 return
             yield from frames(picture, time, range(slot, slot + 1))
             upcoming = slot + 1
+        elif between and screen and slot > glanced and time * fps - slot > BETWEEN and time < span.end:
+            glanced = slot
+            yield screen.show(picture, time, Span(time, time))
         shown, shown_at = picture, time
     if shown:
         until = min(reader.end, shown_at + LONGEST_HOLD)
