@@ -26,12 +26,15 @@ def events_of(tmp_path):
     ],
 )
 def test_tables_as_people_save_them_read_alike(events_of, text):
-    assert events_of(text).to_numpy().tolist() == [["", "", "rest", "", 0, 4.5], ["", "", "rest", "", 60, 90]]
+    assert events_of(text).to_numpy().tolist() == [
+        ["", "", "", "rest", "", 0, 4.5],
+        ["", "", "", "rest", "", 60, 90],
+    ]
 
 
 def test_a_row_without_times_is_the_whole_recording(events_of):
     assert events_of("file,group\na.wav,007\n").to_numpy().tolist() == [
-        ["a.wav", "", "all", "007", 0, math.inf]
+        ["a.wav", "", "", "all", "007", 0, math.inf]
     ]
 
 

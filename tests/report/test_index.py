@@ -51,6 +51,17 @@ def test_events_are_read_from_their_own_windows_and_against_the_persons_baseline
     assert task["change_emotion_anger"].tolist() == pytest.approx([0.8, -0.4, np.nan], nan_ok=True)
 
 
+def test_a_participants_baseline_may_be_another_recording_but_is_never_guessed(index_of):
+    events = "recording,person,participant,event\na,,07,rest\n<b>b,person 1,07,task\n<b>b,,07,later\n"
+    changes = table(index_of(events, "rest")[0], "events.csv")["change_emotion_anger"]
+    assert changes.tolist() == pytest.approx([0, 0.2, np.nan, np.nan], nan_ok=True)
+
+
+def test_the_baseline_may_be_the_whole_recording(index_of):
+    events = table(index_of(EVENTS, "all")[0], "events.csv")
+    assert events["change_emotion_anger"][:3].tolist() == pytest.approx([-0.4, 0.4, 0])
+
+
 def test_someone_absent_from_an_event_has_no_reading(index_of):
     [row] = (
         table(index_of(EVENTS)[0], "events.csv")
@@ -71,7 +82,7 @@ def test_a_person_counts_once_in_a_group_however_often_an_event_recurs(index_of)
 
 
 def test_events_of_other_recordings_are_named(index_of):
-    page, _ = index_of("recording,event\nlost.mp4,rest\n")
+    page, _ = index_of("recording,event\nlost.mp4,rest\n", "rest")
     assert table(page, "groups.csv").empty
     assert "no results: lost.mp4" in page.read_text("utf-8")
 

@@ -9,54 +9,67 @@ import pandas as pd
 
 from mien.analysis.columns import DECIMALS, TIME_DECIMALS, readings, summarise, value_columns
 from mien.analysis.findings import Findings
-from mien.analysis.presence import seconds_within, union
+from mien.analysis.presence import seconds_within
 from mien.models.description import Task
 from mien.report.events import WHOLE
 from mien.report.stretches import presence_of, stretches
-from mien.tracks import Array
 
 CHANGE = "change_"
-KEYS = ["recording", "person", "group", "event", "start", "end", "seconds"]
+KEYS = ["recording", "person", "participant", "group", "event", "start", "end", "seconds"]
+
+# A recording's findings and its events.
+Study = Iterable[tuple[Findings, pd.DataFrame]]
 
 
-def summarise_events(
-    recordings: Iterable[tuple[Findings, pd.DataFrame]], tasks: Mapping[str, Task], baseline: str | None
-) -> pd.DataFrame:
-    """Give a row for each recording's events and each person. One who was absent has no reading."""
+def summarise_events(study: Study, tasks: Mapping[str, Task], baseline: str | None) -> pd.DataFrame:
+    """Give a row for each event and person. One who was absent has no reading."""
     values = value_columns(tasks)
     header = [*KEYS, *readings({column: np.zeros(0) for column in values}, tasks)]
-    header += [CHANGE + column for column in values if baseline]
-    rows = [row for findings, events in recordings for row in _event_rows(findings, events, baseline)]
-    return pd.DataFrame(rows, columns=header)
+    rows, wholes = [], []
+    for findings, events in study:
+        rows += _rows(findings, events)
+        if baseline == WHOLE:
+            whole = events.assign(start=0.0, end=math.inf).drop_duplicates(["person", "participant"])
+            wholes += _rows(findings, whole)
+    table = pd.DataFrame(rows, columns=header)
+    if baseline is None:
+        return table
+    resting = pd.DataFrame(wholes, columns=header) if wholes else table[table["event"] == baseline]
+    rest = _means(resting, values, [_who(resting)]).reindex(_who(table))
+    return table.join((table[values] - rest.to_numpy()).round(DECIMALS).add_prefix(CHANGE))
 
 
 def summarise_groups(events: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Give each group's mean and standard deviation in each event. A person counts once, however long."""
     names = [prefix + column for prefix in ("", CHANGE) for column in columns if prefix + column in events]
-    values = events[names].astype(float).dropna(how="all")
-    present = events.loc[values.index]
-    weights = values.notna().mul(present["seconds"].replace(0, 1), axis=0)  # A photo takes no time.
-    whose = [present[key] for key in ("group", "event", "recording", "person")]
-    people = (values * weights).groupby(whose, sort=False).sum() / weights.groupby(whose, sort=False).sum()
+    people = _means(events, names, [events["group"], events["event"], _who(events)]).dropna(how="all")
     groups = people.groupby(level=["group", "event"], sort=False)
     table = pd.concat([groups.size().rename("people"), groups.mean(), groups.std().add_prefix("sd_")], axis=1)
     return table.round(DECIMALS).reset_index().sort_values("group", kind="stable", ignore_index=True)
 
 
-def _event_rows(findings: Findings, events: pd.DataFrame, baseline: str | None) -> Iterator[dict[str, Any]]:
-    for name in findings.summary["person"]:
+def _who(rows: pd.DataFrame) -> pd.Series:
+    """People of different recordings are different people, unless they are named as one participant."""
+    return rows["participant"].where(rows["participant"] != "", rows["recording"] + "\n" + rows["person"])
+
+
+def _means(rows: pd.DataFrame, columns: list[str], by: list[pd.Series]) -> pd.DataFrame:
+    values = rows[columns].astype(float)
+    weights = values.notna().mul(
+        rows["seconds"].astype(float).replace(0, 1), axis=0
+    )  # A photo takes no time.
+    return (values * weights).groupby(by, sort=False).sum() / weights.groupby(by, sort=False).sum()
+
+
+def _rows(findings: Findings, events: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    people = findings.summary["person"].tolist()
+    for name in people:
         person = _Person(findings, name)
-        own = events[events["person"].str.casefold().isin(("", name.casefold()))]
-        resting = (
-            [(0, math.inf)] if baseline == WHOLE else own.loc[own["event"] == baseline, ["start", "end"]]
-        )
-        rest = person.during(union(resting))
-        for event in own.to_dict("records"):
-            row = event | {"person": name} | person.during(np.array([[event["start"], event["end"]]]))
-            row["end"] = findings.duration if row["end"] == math.inf else row["end"]
-            for column in person.values.keys() & row.keys() & rest.keys():
-                row[CHANGE + column] = round(row[column] - rest[column], DECIMALS)
-            yield row
+        for event in events[events["person"].str.casefold().isin(("", name.casefold()))].to_dict("records"):
+            row = event | {"person": name} | person.during(event["start"], event["end"])
+            if len(people) > 1 and not event["person"]:
+                row["participant"] = ""  # Which of them is meant would be a guess.
+            yield row | ({"end": findings.duration} if event["end"] == math.inf else {})
 
 
 class _Person:
@@ -67,12 +80,12 @@ class _Person:
         self.seconds, self.stretches = windows["seconds"].to_numpy(float), stretches(windows)
         self.presence = presence_of(findings, name)
 
-    def during(self, spans: Array) -> dict[str, Any]:
-        """Weigh windows as the summary does, each by the share of its stretch that lies in the spans."""
-        seconds = round(float(seconds_within(self.presence, spans).sum()), TIME_DECIMALS)
+    def during(self, start: float, end: float) -> dict[str, Any]:
+        """Weigh windows as the summary does, each by the share of its stretch that lies in the span."""
+        seconds = round(float(seconds_within(self.presence, np.array([[start, end]]))[0]), TIME_DECIMALS)
         if self.timed:
-            inside = seconds_within(spans.clip(max=self.stretches.max()), self.stretches)
-            weights = self.seconds * inside / np.diff(self.stretches)[:, 0] * (seconds > 0)
+            shares = np.diff(self.stretches.clip(start, end)) / np.diff(self.stretches)
+            weights = self.seconds * shares[:, 0] * (seconds > 0)
         else:
-            weights = np.full(len(self.seconds), float((spans[:, 0] <= 0).any()))
+            weights = np.full(len(self.seconds), float(start <= 0))
         return {"seconds": seconds} | (summarise(self.values, weights, self.tasks) if weights.any() else {})

@@ -45,7 +45,9 @@ def render(title: str, assets: tuple[str, ...], data: Mapping[str, Any]) -> byte
 
 def _json(value: Any) -> str:
     if isinstance(value, pd.DataFrame):
-        return value.to_json(orient="split", index=False, double_precision=3)
+        # Asking pandas for that layout takes ten times as long on a small table.
+        rows = value.to_json(orient="values", double_precision=3) if len(value) else "[]"
+        return f'{{"columns":{_json(value.columns.tolist())},"data":{rows}}}'
     return json.dumps(value, separators=(",", ":"), default=vars)
 
 

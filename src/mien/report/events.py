@@ -17,6 +17,7 @@ WHOLE = "all"
 NAMES = {
     "recording": ("recording", "path", "file", "filename", "file_name"),
     "person": ("person",),
+    "participant": ("participant", "subject", "participant_id"),
     "event": ("event", "condition", "trial_type", "label"),
     "group": ("group",),
     "start": ("start", "onset", "start_time", "begin"),
@@ -26,12 +27,12 @@ NAMES = {
 
 
 def read_events(path: str | Path) -> pd.DataFrame:
-    """Give recording, person, event, group, start and end. An empty recording or person means all."""
+    """Give the columns of NAMES but duration. An empty recording or person means all."""
     table = read_table(path, expect=(*NAMES["event"], "group"))
     given = {column: next((name for name in names if name in table), "") for column, names in NAMES.items()}
     if table.empty:
         raise MienError(f"{path} lists no events. Add a row for each.")
-    texts = ("recording", "person", "event", "group")
+    texts = ("recording", "person", "participant", "event", "group")
     events = pd.DataFrame({column: table.get(given[column], "") for column in texts}, table.index)
     if given["event"]:
         refuse(table, given["event"], events["event"] == "", "is empty. Name the event")
@@ -52,7 +53,11 @@ def read_events(path: str | Path) -> pd.DataFrame:
     refuse(
         table, given["end"] or given["duration"], events["end"] <= events["start"], "leaves the event no time"
     )
-    for column in ("event", "group"):  # "Rest" and "rest" are one condition, spelt as it first was.
+    for column in (
+        "participant",
+        "event",
+        "group",
+    ):  # "Rest" and "rest" are one condition, spelt as it first was.
         events[column] = events.groupby(events[column].str.casefold())[column].transform("first")
     events.attrs["path"] = str(path)
     return events

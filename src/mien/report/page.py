@@ -1,6 +1,7 @@
 """`report.html`: one recording's findings as a page."""
 
 import base64
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,43 +18,53 @@ from mien.tracks import Array
 
 FILE = "report.html"
 ASSETS = ("report.css", "player.js", "lanes.js", "timeline.js", "people.js", "report.js")
+NO_ROWS: dict[str, list[str]] = {"columns": [], "data": []}
+DAMAGED = "The recording is damaged, so a part of it may be missing."
 
 
 def write_report(findings: Findings, folder: Path, shareable: bool = False) -> Path:
     """Write the report. A shareable one holds no face, no words and no path or link to the recording."""
-    media = None if shareable else findings.source
+    findings = anonymised(findings) if shareable else findings
     with replacing(folder / FILE) as draft:
-        draft.write_bytes(report_html(findings, media and link(media, folder), shareable))
+        draft.write_bytes(report_html(findings, findings.source and link(findings.source, folder)))
     return folder / FILE
 
 
-def report_html(findings: Findings, address: str | None = None, shareable: bool = False) -> bytes:
+def report_html(findings: Findings, address: str | None = None) -> bytes:
     title = Path(findings.recording).name or "Recording"
     notes = [note for note in (findings.damage, *findings.notes) if note]
     if not findings.duration:
         notes += findings.gaps["reason"].tolist()
-    unwanted = ["recording", "text"]
     data: dict[str, Any] = {
         "title": title,
         "link": address,
         "duration": findings.duration,
         "size": findings.size,
         "model": {"name": findings.model.name, "licence": findings.model.licence},
-        "notes": [note.replace(findings.recording, title) for note in notes] if findings.recording else notes,
+        "notes": [note.replace(findings.recording or title, title) for note in notes],
         "tasks": legends(findings.model.tasks),
-        "summary": findings.summary.drop(columns=unwanted, errors="ignore"),
-        "timeline": findings.timeline.drop(columns=unwanted, errors="ignore"),
+        "summary": findings.summary,
+        "timeline": findings.timeline,
         "stretches": _stretches(findings).round(3).tolist(),
-        "frames": findings.frames[["time", "person", *BOX]] if address else {"columns": [], "data": []},
-        "turns": findings.turns.assign(text="") if shareable else findings.turns,
+        "frames": findings.frames[["time", "person", *BOX]] if address and findings.size else NO_ROWS,
+        "turns": findings.turns,
         "gaps": findings.gaps,
         "thumbnails": [
-            (person, base64.b64encode(jpeg).decode())
-            for person, jpeg in findings.thumbnails.items()
-            if not shareable
+            (person, base64.b64encode(jpeg).decode()) for person, jpeg in findings.thumbnails.items()
         ],
     }
     return render(title, ASSETS, data)
+
+
+def anonymised(findings: Findings) -> Findings:
+    """Leave out faces, words and paths. The notes go too, since they name files."""
+    tables = {
+        name: getattr(findings, name).drop(columns=["recording", "text"], errors="ignore")
+        for name in ("summary", "timeline", "turns")
+    }
+    return replace(
+        findings, source=None, thumbnails={}, notes=(), damage=findings.damage and DAMAGED, **tables
+    )
 
 
 def _stretches(findings: Findings) -> Array:

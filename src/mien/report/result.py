@@ -1,12 +1,13 @@
 """What `mien.analyze` and `mien.load` give."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from mien.analysis import people
 from mien.analysis.findings import Findings
 from mien.analysis.stored import read_findings, write_findings
 from mien.report import exports
@@ -29,6 +30,18 @@ class Result(Findings):
     def of(cls, findings: Findings) -> Self:
         return cls(**{field.name: getattr(findings, field.name) for field in fields(findings)})
 
+    def rename(self, names: Mapping[str, str]) -> Self:
+        """Give a copy in which people have new names."""
+        return self.of(people.rename(self, names))
+
+    def merge(self, into: Mapping[str, str]) -> Self:
+        """Give a copy in which each key is part of the person that it maps to."""
+        return self.of(people.merge(self, into))
+
+    def leave_out(self, *persons: str) -> Self:
+        """Give a copy without these people."""
+        return self.of(people.leave_out(self, persons))
+
     def plot(self, task: str | None = None) -> "Figure":
         """Draw each person's readings through time, for the model's first task unless one is named."""
         return plot(self, task)
@@ -46,8 +59,8 @@ class Result(Findings):
         columns = [
             name for name in self.summary if name in ("person", "seconds", "signals", *self.model.tasks)
         ]
-        people = self.summary[columns].to_string(index=False, float_format="{:.2f}".format)
-        lines = [people] if len(self.summary) else self.gaps["reason"].unique().tolist()
+        table = self.summary[columns].to_string(index=False, float_format="{:.2f}".format)
+        lines = [table] if len(self.summary) else self.gaps["reason"].unique().tolist()
         return "\n".join([f"{self.recording} ({self.duration:.1f} s)", *lines, *self.notes])
 
     def _repr_html_(self) -> str:

@@ -13,8 +13,6 @@ from mien.analysis.findings import Findings
 from mien.analysis.stored import write_findings
 from mien.report import page
 from mien.report.exports import export
-from mien.report.links import link
-from mien.storage import replacing
 from mien.tables import write_table
 from mien.web.job import Job
 from mien.web.shelf import FILE
@@ -48,9 +46,8 @@ def store(findings: Findings, job: Job, folder: Path) -> dict[str, Any]:
     write_table(findings.summary, folder / "summary.csv")
     export(findings, job.options.export, folder)
     # By the name it was sent under, the recording is found on the server, and beside a downloaded report.
-    address = link(folder / job.name, folder) if findings.source and not job.options.shareable else None
-    with replacing(folder / page.FILE) as draft:
-        draft.write_bytes(page.report_html(findings, address, job.options.shareable))
+    named = replace(findings, source=findings.source and folder / job.name)
+    page.write_report(named, folder, job.options.shareable)
     files = [path.name for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != "."]
     return {
         "summary": records(findings.summary),

@@ -78,7 +78,8 @@ function eventTables() {
   const start = { title: "start", value: (row) => row.start, cell: (row) => clock(row.start) };
   const scale = index.baseline ? ` Values are changes from each person's own baseline (${index.baseline})${main.bounded ? ", in points" : ""}.` : "";
   const groupColumns = [...names, plainColumn("people"), ...taskColumns(groups, prefix)];
-  const eventColumns = [recordingColumn, plainColumn("person"), ...names, start, secondsColumn, ...taskColumns(events, prefix)];
+  const who = ["person", "participant"].filter((name) => events.some((row) => row[name])).map(plainColumn);
+  const eventColumns = [recordingColumn, ...who, ...names, start, secondsColumn, ...taskColumns(events, prefix)];
   return {
     groups: sortableTable("Conditions", groupColumns, groups, `The mean over people, ± its standard deviation between them.${scale}`),
     events: sortableTable("Events", eventColumns, events, `Each person in each event.${scale}`),
