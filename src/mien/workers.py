@@ -1,6 +1,7 @@
 """Work done in child processes, here or on a Ray cluster, so that a crash or a hang costs one item."""
 
 import itertools
+import logging
 import os
 import pickle
 import queue
@@ -253,7 +254,7 @@ def on_cluster(address: str, function: Callable[[Any], Any], waiting: Iterator[A
     with needs_extra("ray"):
         import ray
     try:
-        connection = ray.init(address, logging_level="ERROR", log_to_driver=False)
+        connection = ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise MienError(f"No Ray cluster answers at {address} ({error}). Check `ray status`.") from error
     with connection:

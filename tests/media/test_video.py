@@ -7,6 +7,7 @@ import pytest
 from av.video.reformatter import ColorRange, Colorspace
 
 from mien.media.colour import HLG, PQ, hlg_light, pq_light
+from mien.media.decode import Recording
 from mien.media.frame import Frame
 from mien.windows import Span
 
@@ -49,6 +50,17 @@ def test_skipping_frames_changes_no_pixel(tmp_path, film, clock, read):
     with av.open(path) as container:
         plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
     np.testing.assert_array_equal([frame.planes[0].pixels for frame in read(path)[2]], plain[::6])
+
+
+def test_the_frames_do_not_depend_on_the_cores(tmp_path, film, clock, monkeypatch):
+    with film(path := tmp_path / "a.mp4") as made:
+        made.video(clock(np.arange(60) / 30), rate=30, options={"x264-params": "b-adapt=0"})
+    times = []
+    for cores in ("1", "8"):
+        monkeypatch.setenv("MIEN_CORES", cores)
+        with Recording(path) as recording:
+            times.append([frame.time for frame in recording.frames(between=True)])
+    assert times[0] == times[1] and len(times[0]) == 20
 
 
 def test_a_varying_rate_holds_frames_but_not_across_a_gap(tmp_path, film, clock, read):

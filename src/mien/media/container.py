@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -61,7 +61,7 @@ class Reader:
     def packets(self) -> Iterator[av.Packet]:
         for other in self.container.streams:
             other.discard = Discard.default if other.index == self.stream.index else Discard.all
-        restarts = self.container.format.flags & Flags.ts_discont.value
+        restarts = self.container.format.flags & cast(int, Flags.ts_discont.value)
         try:
             self.seek()
             for packet in self.joined(self.demux()) if restarts else self.demux():

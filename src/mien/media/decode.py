@@ -137,7 +137,7 @@ class Recording:
             self.damage = self.damage or describe_damage(self.path, reader, span)
 
     def _inspect(self, container: InputContainer) -> None:
-        self.duration = container.duration / av.time_base if (container.duration or 0) > 0 else None
+        self.duration = max(0, container.duration or 0) / av.time_base or None
         pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
         tracks = as_a_player_ranks(container.streams.audio)
         if not pictures and not tracks:

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -67,7 +67,7 @@ def timed_pictures(reader: Reader, fps: float, threads: int) -> Iterator[tuple[f
         for packet, wanted in marked_packets(reader, fps):
             if wanted or not decoder.codec.intra_only:
                 # Other decoders read this setting only once, or skip frames that others need.
-                if decoder.name in ("h264", "hevc") and reader.decoded:
+                if decoder.name in ("h264", "hevc"):
                     decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
                 yield from reader.decode(packet)
         yield from reader.decode(None)
@@ -128,7 +128,9 @@ def pixel_arrays(picture: av.VideoFrame) -> tuple[list[Array], Colour | None]:
     bits = form.components[0].bits
     dtype = np.dtype("u1" if bits == 8 else "<u2")
     arrays = [
-        np.ndarray((plane.height, plane.width), dtype, plane, strides=(plane.line_size, dtype.itemsize))
+        np.ndarray(
+            (plane.height, plane.width), dtype, cast(Any, plane), strides=(plane.line_size, dtype.itemsize)
+        )
         for plane in picture.planes[:3]
     ]
     full_range = picture.color_range == ColorRange.JPEG or form.name.startswith("yuvj")
