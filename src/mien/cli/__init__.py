@@ -8,7 +8,7 @@ import typer
 from mien.errors import MienError
 
 # Each module adds its commands in `register(app)`.
-COMMANDS = ("analyze", "people", "serve", "corpus", "features", "train", "evaluate", "models")
+COMMANDS = ("analyze", "people", "serve", "corpus", "features", "train", "evaluate", "experiment", "models")
 
 
 def build() -> typer.Typer:

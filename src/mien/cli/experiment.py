@@ -1,0 +1,60 @@
+"""`mien experiment`: train a recipe by folds, seeds and corpora, and score all its stages."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.train import show_progress
+from mien.errors import needs_extra
+
+
+def register(app: typer.Typer) -> None:
+    app.command(context_settings={"allow_extra_args": True})(experiment)
+
+
+def experiment(
+    context: typer.Context,
+    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
+    corpus: Annotated[list[Path], typer.Option(help="One or more manifests.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The folder for runs and scores. Run again to resume.")
+    ],
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Test every speaker once, in this many folds.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Train with this many seeds, and average.")] = 1,
+    matrix: Annotated[
+        bool, typer.Option("--matrix", help="Also train on each corpus alone, and test on each.")
+    ] = False,
+    metrics: Annotated[
+        str, typer.Option(help="The scores to print, as in mwa,uar. scores.csv has them all.")
+    ] = "",
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")
+    ] = None,
+) -> None:
+    """Train a recipe and score every stage: by folds, seeds or corpus."""
+    show_progress()
+    with needs_extra("train"):
+        from mien.training.recipe import read_recipe
+
+        written = read_recipe(recipe, changes or [])
+        from mien.corpora.manifest import read_manifests
+        from mien.report.experiment import write_experiment
+        from mien.training.experiments.summary import overview, summarise
+        from mien.training.experiments.trials import Plan, run_trials
+
+        table = read_manifests([*corpus, *map(Path, context.args)])
+        summary = summarise(
+            list(run_trials(written, table, out / "runs", Plan(folds, seeds, matrix, device, jobs)))
+        )
+    write_experiment(summary, out)
+    for title, scores in overview(summary, metrics.lower().replace(",", " ").split()):
+        typer.echo(f"{title}\n{scores.to_string(index=False)}\n")
+    typer.echo("\n".join(["Brackets hold 95% intervals, from resampling speakers.", *summary.output.notes]))
+    typer.echo(f"Every score is in {out / 'scores.csv'}, and the models are in {out / 'runs'}.")
