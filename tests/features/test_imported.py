@@ -46,6 +46,7 @@ def test_each_layout_gives_the_same_track(tmp_path, text, options):
         ("a.csv", "time,a\n0,1\n1,x1\n", "row 3"),
         ("a.csv", "time,a\n,1\n1,2\n", "not a time"),
         ("a.csv", "start,end,a\n2,1,1\n", "after its start"),
+        ("a.csv", "time,a,b,c\n0,1,,1\n", "no values of 'b'"),
         ("a.csv", "time\n1\n", "no columns of features"),
         ("a.arff", ARFF + "'x',0,1\n", "do not fit"),
         ("a.csd", "<html>", "not a .csd"),
@@ -83,8 +84,13 @@ def test_a_real_csd_gives_every_video_or_the_one_named(data):
 
 def test_another_rate_is_averaged_and_a_gap_is_masked(tmp_path):
     (tmp_path / "a.csv").write_text("time,a,b\n0,1,1\n0.5,3,-inf\n1,,\n1.5,,\n2,5,5\n2.5,7,7\n")
-    assert load_extractor("imported", {}).compute(tmp_path / "a.csv")[0].valid.sum() == 4
+    assert load_extractor("imported", {}).compute(tmp_path / "a.csv")[0].valid.sum() == 3
     assert mien.extract(tmp_path / "a.csv", "imported", hop=1).to_numpy().tolist() == [
-        [0, 1, 2, 0.5],
+        [0, 1, 1, 1],
         [2, 3, 6, 6],
     ]
+
+
+def test_a_muse_value_missing_among_others_is_zero_as_in_their_baseline(tmp_path):
+    (tmp_path / "a.csv").write_text("timestamp,segment_id,a,b\n0,1,,2\n")
+    assert mien.extract(tmp_path / "a.csv", "imported").to_numpy().tolist() == [[0, 0.5, 0, 2]]

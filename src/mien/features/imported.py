@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,11 +39,7 @@ BARE_ROW = re.compile(rf"(?=.*\.)(?:'[^']*'|{NUMBER})(?:;{NUMBER})*\s*", re.IGNO
 
 
 def make_track(starts: Array, ends: Array, values: Array, person: str, columns: Sequence[str]) -> Track:
-    """Mask the steps with no value. A value missing among others is 0, as the MuSe baseline has it."""
-    known = np.isfinite(values)
-    track = Track(
-        starts, ends, np.where(known, values, 0).astype(np.float32), known.any(axis=1), person, tuple(columns)
-    )
+    track = Track(starts, ends, values.astype(np.float32), np.ones(len(starts), bool), person, tuple(columns))
     return track.take(np.argsort(starts, kind="stable"))
 
 
@@ -118,36 +114,33 @@ def table_tracks(path: Path, table: pd.DataFrame, step: float, skip: int) -> Ite
     if len(table) and not columns:
         raise MienError(f"{path} has no columns of features. Check its separator and header.")
     whose = next((known[name] for name in WHOSE if name in known), None)
+    for person, rows in table.groupby(whose, sort=False, dropna=False) if whose else [("", table)]:
+        values = matrix(rows, columns)
+        if "segment_id" in known:
+            # As in MuSe's baseline, a value that is missing among others is 0.
+            given = np.isfinite(values)
+            values = np.where(given | ~given.any(axis=1, keepdims=True), values, 0)
+        yield make_track(*_edges(path, rows, known, step), values, str(person).strip("'"), columns)
+
+
+def _edges(path: Path, rows: pd.DataFrame, known: Mapping[str, str], step: float) -> tuple[Array, Array]:
+    """Give each row's start and end. With no end of its own, a row lasts the usual time to the next."""
     clock = next((known[name] for name in STARTS if name in known), None)
     is_muse = "segment_id" in known
-    for person, rows in table.groupby(whose, sort=False, dropna=False) if whose else [("", table)]:
-        if step or clock is None:
-            if not step and not is_muse and len(rows) > 1:
-                raise MienError(
-                    f"{path} has no times. Add a `start` column, or set `step` to the seconds a row."
-                )
-            length = step or (MUSE_STEP if is_muse else 0.0)
-            starts = length * np.arange(len(rows))
-            ends = starts + length
-        else:
-            times = (
-                numbers(rows, clock) / 1000
-                if is_muse and clock.lower() == "timestamp"
-                else seconds(rows, clock)
-            )
-            refuse(rows, clock, ~np.isfinite(times), "is not a time")
-            starts = times.to_numpy()
-            gaps = np.diff(np.unique(starts))
-            ends = starts + (np.median(gaps) if len(gaps) else MUSE_STEP if is_muse else 0.0)
-            if "end" in known:
-                ends = seconds(rows, known["end"]).to_numpy()
-                refuse(
-                    rows,
-                    known["end"],
-                    pd.Series(~(ends >= starts), rows.index),
-                    "is not a time after its start",
-                )
-        yield make_track(starts, ends, matrix(rows, columns), str(person).strip("'"), columns)
+    length = step or (MUSE_STEP if is_muse else 0.0)
+    if step or clock is None:
+        if not length and len(rows) > 1:
+            raise MienError(f"{path} has no times. Add a `start` column, or set `step` to the seconds a row.")
+        return length * np.arange(len(rows)), length * np.arange(1, len(rows) + 1)
+    starts = numbers(rows, clock) / 1000 if is_muse and clock.lower() == "timestamp" else seconds(rows, clock)
+    refuse(rows, clock, ~np.isfinite(starts), "is not a time")
+    if "end" in known:
+        ends = seconds(rows, known["end"])
+        refuse(rows, known["end"], ~(ends >= starts), "is not a time after its start")
+    else:
+        gaps = np.diff(np.unique(starts))
+        ends = starts + (np.median(gaps) if len(gaps) else length)
+    return starts.to_numpy(), ends.to_numpy()
 
 
 def read_tracks(path: Path, entry: str, step: float, skip: int) -> list[Track]:
@@ -185,10 +178,16 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def choose(path: Path, track: Track, columns: Sequence[str]) -> Track:
+    """Keep the columns named, or all, and mask the steps that lack any of them."""
     if missing := [name for name in columns if name not in track.columns]:
         raise MienError(f"{path} has no feature '{missing[0]}'. Check `columns` against its header.")
+    values = track.values[:, [track.columns.index(name) for name in columns]] if columns else track.values
+    names, given = tuple(columns) or track.columns, np.isfinite(values)
+    if names and given.any() and not given.any(axis=0).all():
+        empty = names[given.any(axis=0).argmin()]
+        raise MienError(f"{path} has no values of '{empty}'. Remove it, or name the others in `columns`.")
     return replace(
-        track, values=track.values[:, [track.columns.index(name) for name in columns]], columns=tuple(columns)
+        track, values=np.where(given, values, 0), valid=track.valid & given.all(axis=1), columns=names
     )
 
 
@@ -203,7 +202,7 @@ def load(columns: str = "", step: float = 0.0, skip: int = 0) -> Extractor:
         tracks = [track for track in read_tracks(path, entry, step, skip) if entry in ("", track.person)]
         if entry and not tracks:
             raise MienError(f"{path} has no entry '{entry}'. Check its name.")
-        return [choose(path, track, names) if names else track for track in tracks if len(track)]
+        return [choose(path, track, names) for track in tracks if len(track)]
 
     return Extractor(compute)
 

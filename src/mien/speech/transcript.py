@@ -2,8 +2,11 @@
 
 import html
 import re
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -12,11 +15,13 @@ from mien.errors import MienError
 SUFFIXES = (".srt", ".vtt", ".textgrid")
 PAUSE = 1.0  # seconds between two words that end an utterance
 LONGEST_UTTERANCE = 20.0
+LISTING_LASTS = 10.0  # seconds
 
 # Chinese and Japanese put no spaces between words, so each character stands for one.
 UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’»)]*$")  # noqa: RUF001
+LANGUAGE = re.compile(r"\.(?:[a-z]{2,3}(?:[-_][a-z]+)?|transcript)$")
 MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>|\{\\[^{}]*\}")
 NOT_SPOKEN = re.compile(r"\[[^\[\]]*\]|[♪♫]|^\s*(?:- ?|>>)|^\([^()]*\)$", re.MULTILINE)
 VOICE_TAG = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>")
@@ -87,23 +92,35 @@ def find_transcript(source: Path, recording: Path) -> Path | None:
         raise MienError(f"There is no transcript file or folder {source}. Check the path.")
 
     def likeness(path: Path) -> tuple[int, bool]:
-        folders = zip(reversed(path.absolute().parent.parts), reversed(recording.absolute().parent.parts))  # noqa: B905
+        folders = zip(
+            reversed(path.absolute().parent.parts), reversed(recording.absolute().parent.parts), strict=False
+        )
         shared = sum(accumulate((ours == theirs for ours, theirs in folders), min))
         return shared, path.stem.casefold() in (recording.stem.casefold(), recording.name.casefold())
 
-    name = re.compile(
-        rf"(?:{re.escape(recording.name)}|{re.escape(recording.stem)})"
-        r"(?:\.(?:[a-z]{2,3}(?:[-_][a-z]+)?|transcript))?\.(?:srt|vtt|textgrid)",
-        re.IGNORECASE,
-    )
-    found = sorted(path for path in source.rglob("*") if name.fullmatch(path.name))
-    best = [path for path in found if likeness(path) == max(map(likeness, found))]
+    named = _by_name(source.absolute(), source.stat().st_mtime_ns, time.monotonic() // LISTING_LASTS)
+    found = {
+        source / path for name in (recording.stem, recording.name) for path in named.get(name.casefold(), ())
+    }
+    likest = max(map(likeness, found), default=None)
+    best = sorted(path for path in found if likeness(path) == likest)
     # One transcript is often saved in several formats.
     if len({path.with_suffix("") for path in best}) > 1:
         raise MienError(
             f"{recording} matches several transcripts: {', '.join(map(str, best))}. Keep only one."
         )
     return best[0] if best else None
+
+
+@lru_cache(maxsize=1)
+def _by_name(folder: Path, *version: float) -> dict[str, list[Path]]:
+    """List a folder once for many recordings, and again when `version` changes."""
+    named = defaultdict(list)
+    for path in folder.rglob("*"):
+        if path.suffix.lower() in SUFFIXES:
+            for name in {path.stem.casefold(), LANGUAGE.sub("", path.stem.casefold())}:
+                named[name].append(path.relative_to(folder))
+    return named
 
 
 def read_transcript(path: Path) -> list[Cue]:
