@@ -143,8 +143,9 @@ class Worker:
         self.start()
         process, self.calling = self.process, True
         assert process and process.stdin
-        with suppress(BrokenPipeError):
-            pickle.dump(pickle.dumps(partial(function, *args)), process.stdin)
+        call = pickle.dumps(partial(function, *args))
+        with suppress(OSError, ValueError):  # If the child has gone, its replies say so.
+            pickle.dump(call, process.stdin)
             process.stdin.flush()
         missed = 0  # Counted, not timed, so that a machine that slept is not taken for a hang.
         while missed * BEAT < PATIENCE:

@@ -46,6 +46,14 @@ def test_damage_in_the_middle_is_told_and_the_rest_is_read(make, read):
     assert len(samples) / 16000 == pytest.approx(5, abs=0.05)
 
 
+@pytest.mark.parametrize(("step", "reached"), [(4000, 0), (3000, 84000)])
+def test_reading_stops_where_timestamps_run_away(tmp_path, film, scene, read, step, reached):
+    with film(path := tmp_path / "a.mkv") as made:
+        made.video([scene] * 40, step * np.arange(40), codec="ffv1")
+    recording = read(path)[0]
+    assert f"stops at {reached}." in recording.damage
+
+
 def test_a_wav_written_to_a_pipe_is_whole(make, read):
     path = make("wav")
     content = bytearray(path.read_bytes())

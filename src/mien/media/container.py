@@ -23,7 +23,8 @@ UNTIMED = ("avi", "h264", "hevc")
 MOST_PIXELS = 70_000_000
 # In seconds. A clock that goes back further than this has restarted.
 RESTART = 1.0
-LONGEST_GAP = 3600.0
+# In seconds. Gaps are filled with silence, so spoilt timestamps could make a small file last for years.
+LONGEST_GAP, ALL_GAPS = 3600.0, 86400.0
 # Decoders need this many seconds to settle after a seek.
 RUN_UP = 2.0
 
@@ -62,13 +63,15 @@ class Reader:
         for other in self.container.streams:
             other.discard = Discard.default if other.index == self.stream.index else Discard.all
         restarts = self.container.format.flags & cast(int, Flags.ts_discont.value)
+        gaps = 0.0
         try:
             self.seek()
             for packet in self.joined(self.demux()) if restarts else self.demux():
                 stamp = packet.pts if self.timed and packet.pts is not None else packet.dts
                 if stamp is not None:
                     end = self.seconds(stamp + (packet.duration or 0))
-                    if end - self.end > LONGEST_GAP:
+                    gaps += max(0, end - self.end - RESTART)
+                    if end - self.end > LONGEST_GAP or gaps > ALL_GAPS:
                         self.broke = True
                         return
                     self.end = max(self.end, end)
