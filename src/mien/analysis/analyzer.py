@@ -1,6 +1,7 @@
 """A loaded model that analyses recordings, arrays, streams and text."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -93,6 +94,7 @@ class Analyzer:
         and the duration, if that is known; whatever it raises ends the analysis.
         """
         if isinstance(source, str | os.PathLike):
+            _check(source, span)
             part = Span(*map(float, span)) if span else None
             return self._file(
                 Path(source), _printable(name or source), progress, part, text, transcript, signals
@@ -188,8 +190,13 @@ class Analyzer:
             origin = Origin(name, recording.has_audio, recording.has_video, path.absolute())
             used, notes = self._at_hand(origin, cues, files)
             session = Session(self.reader, used, start, cues)
+            heard = recording.has_audio and session.hearing.listens
             stream = recording.stream(
-                video=bool(session.watching.sets), fps=FPS, rates=session.hearing.rates, span=span
+                video=bool(session.watching.sets),
+                fps=FPS,
+                rates=session.hearing.rates,
+                span=span,
+                between=heard,
             )
             with closing(read_ahead(stream, AHEAD)) as items:
                 for item in items:
@@ -246,6 +253,14 @@ def _signals(use: str | Iterable[str] | None, known: Sequence[str], model: str) 
                 f"The model {model} has no signal '{name}'. Give --use any of: {', '.join(known)}."
             )
     return [signal for signal in SIGNALS if signal in names]
+
+
+def _check(source: Where, span: tuple[float, float] | None) -> None:
+    is_words = isinstance(source, str) and " " in source and not re.search(r"[/\\]|\.\w+$", source)
+    if is_words and not os.path.lexists(source):
+        raise MienError(f"There is no file {source!r:.60}. To analyse words, pass them as `text`.")
+    if span and not 0 <= span[0] < span[1]:
+        raise MienError(f"The span {tuple(span)} must end after it starts, at 0 or later.")
 
 
 def _printable(path: Where) -> str:

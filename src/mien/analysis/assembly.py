@@ -80,8 +80,8 @@ def _spans(session: Session, person: Person, whole: Span) -> list[Span]:
 
 def _reason(session: Session, origin: Origin) -> str:
     missing = []
-    if session.hearing.listens and (origin.has_audio or origin.has_video):
-        missing.append("no speech was heard" if origin.has_audio else "there is no sound")
+    if session.hearing.listens and origin.has_audio:
+        missing.append("no speech was heard")
     if session.watching.sets and origin.has_video:
         missing.append("no face was seen")
     return f"{' and '.join(missing) or 'there is nothing that the model reads'}.".capitalize()

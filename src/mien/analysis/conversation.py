@@ -11,7 +11,7 @@ import numpy as np
 from mien.analysis.reader import Reader
 from mien.analysis.watching import Watching
 from mien.speech.attribution import UNSEEN, Clue, attribute
-from mien.speech.lips import loudness_at, speaks
+from mien.speech.lips import AROUND, speaks
 from mien.speech.listening import MARGIN, Stretch
 from mien.speech.tape import MIX, Tape
 from mien.speech.transcript import Cue, utterances
@@ -92,10 +92,10 @@ class Conversation:
         return [*map(attributed, self.cues), *utterances(map(attributed, words))]
 
     def _mouths(self, stretch: Stretch, tape: Tape) -> dict[str, float]:
-        around = Span(max(tape.start, stretch.start - MARGIN), stretch.end + MARGIN)
+        around = Span(max(tape.start, stretch.start - AROUND), stretch.end + AROUND)
         sound = tape.cut(around)[stretch.channel]
         return {
-            face: speaks(openings, loudness_at(times - around.start, sound))
+            face: speaks(times - around.start, openings, sound)
             for face, (times, openings) in self.watching.mouths(around).items()
         }
 

@@ -33,6 +33,8 @@ class Live:
         self.latest = None
         if isinstance(item, Sound):
             self.origin = replace(self.origin, has_audio=True)
+        elif not hasattr(item, "slot"):
+            raise MienError("A stream holds mien.Sound and mien.Frame. Give one recording at a time.")
         else:
             self.origin = replace(self.origin, has_video=True)
             if not self.session.watching.sets:

@@ -17,11 +17,25 @@ LEFT_OUT = "Only people who were left out are seen or heard."
 
 
 def rename(findings: Findings, names: Mapping[str, str]) -> Findings:
-    """Give people new names. Those who end up with the same name become one person."""
+    """Give people new names."""
     _check(findings, names)
-    if not all(name.strip() for name in names.values()):
-        raise MienError("A person's name cannot be empty. Give it as OLD=NEW.")
-    return _relabelled(findings, {person: names.get(person, person) for person in findings.summary["person"]})
+    everyone = {person: names.get(person, person).strip() for person in findings.summary["person"]}
+    if not all(everyone.values()):
+        raise MienError("A person's name cannot be empty. Give it as PERSON=NAME.")
+    if len(set(everyone.values())) < len(everyone):
+        raise MienError(
+            f"Two people of {findings.recording} would have one name. If they are one, merge them."
+        )
+    return _relabelled(findings, everyone)
+
+
+def merge(findings: Findings, into: Mapping[str, str]) -> Findings:
+    """Make each person part of another. Where both have a row for a window, the rows are averaged."""
+    _check(findings, [*into, *into.values()])
+    everyone = {person: person for person in findings.summary["person"]}
+    for part, whole in into.items():
+        everyone = {old: everyone[whole] if new == everyone[part] else new for old, new in everyone.items()}
+    return _relabelled(findings, everyone)
 
 
 def leave_out(findings: Findings, people: Collection[str]) -> Findings:

@@ -14,6 +14,7 @@ from mien.analysis.encoding import Encoding, Tracks, by_owner
 from mien.analysis.person import Person
 from mien.analysis.presence import seconds_within, union
 from mien.analysis.reader import Reader
+from mien.analysis.streams import FPS
 from mien.analysis.watching import Watching
 from mien.features.hearing import Hearing, Piece
 from mien.features.steps import clipped, file_steps, reading, word_steps
@@ -137,7 +138,10 @@ class Session:
                 key, own, {"voice": spoken, "words": union([(c.start, c.end) for c in said])}, said
             )
             if key in faces:
-                sightings = np.sort(np.concatenate([seen.sightings() for seen in faces[key]]), order="time")
+                sightings = np.sort(
+                    np.concatenate([seen.sightings(whole.start - 1 / FPS) for seen in faces[key]]),
+                    order="time",
+                )
                 person.presence["face"] = union(np.stack([sightings["start"], sightings["end"]], axis=1))
                 thumbnail = max(faces[key], key=lambda seen: (seen.merit, seen.thumbnail)).thumbnail
                 person = replace(person, sightings=sightings, thumbnail=thumbnail)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from mien.tables import write_table
 
 FORMAT = 1
 FILE, TIMELINE = "analysis.json", "timeline.csv"
+PART = 2000  # rows
 TABLES = tuple(field.name for field in fields(Findings) if field.type is pd.DataFrame)
 
 
@@ -37,18 +39,15 @@ def write_findings(findings: Findings, folder: Path) -> None:
     with replacing(folder / FILE) as draft:
         with draft.open("w", encoding="utf-8") as file:
             file.write(json.dumps(stored)[:-1])
-            # A column at a time, since an hour's frames as Python objects would double the memory in use.
             for name in TABLES:
-                file.write(f',\n"{name}": [')
-                for index, (title, column) in enumerate(getattr(findings, name).items()):
-                    file.write(",\n"[not index :] + json.dumps(_stored_column(title, column.to_numpy())))
-                file.write("]")
+                file.write(f',\n"{name}": ')
+                file.writelines(_table_json(getattr(findings, name)))
             file.write("}\n")
         write_table(findings.timeline, folder / TIMELINE)
 
 
 def read_findings(folder: Path) -> Findings:
-    path = folder / FILE if folder.is_dir() else folder.with_name(FILE) if folder.is_file() else folder / FILE
+    path = folder.with_name(FILE) if folder.is_file() else folder / FILE
     if not path.is_file():
         raise MienError(
             f"{folder} holds no {FILE}. Give one recording's folder within `mien analyze`'s output."
@@ -63,7 +62,7 @@ def read_findings(folder: Path) -> Findings:
             duration=stored["duration"],
             size=stored["size"] and tuple(stored["size"]),
             model=ModelFacts(**stored["model"] | {"tasks": tasks}),
-            **{name: pd.DataFrame(dict(_column(**column) for column in stored[name])) for name in TABLES},  # type: ignore[arg-type]
+            **{name: _table(**stored[name]) for name in TABLES},  # type: ignore[arg-type]
             thumbnails={person: base64.b64decode(text) for person, text in stored["thumbnails"].items()},
             notes=tuple(stored["notes"]),
             damage=stored["damage"],
@@ -73,14 +72,22 @@ def read_findings(folder: Path) -> Findings:
         raise MienError(f"{path} is damaged ({error}). Analyse the recording again.") from error
 
 
-def _stored_column(name: str, values: np.ndarray) -> dict[str, Any]:
-    if values.dtype.kind == "f":
-        return {"name": name, "type": "number", "values": np.where(np.isnan(values), None, values).tolist()}  # type: ignore[call-overload]
-    return {"name": name, "type": "text", "values": values.tolist()}
+def _table_json(table: pd.DataFrame) -> Iterator[str]:
+    """Write a table in parts, since an hour's frames as Python objects would double the memory in use."""
+    types = ["number" if dtype.kind in "fi" else "text" for dtype in table.dtypes.tolist()]
+    yield f'{{"columns": {json.dumps(dict(zip(table.columns.tolist(), types, strict=True)))}, "rows": ['
+    for first in range(0, len(table), PART):
+        rows = (table if len(table) <= PART else table[first : first + PART]).to_numpy(object)
+        yield ", " * (first > 0) + json.dumps(np.where(rows == rows, rows, None).tolist())[1:-1]  # type: ignore[call-overload]
+    yield "]}"
 
 
-def _column(name: str, type: str, values: list[Any]) -> tuple[str, np.ndarray]:
-    return name, np.array(values, float if type == "number" else object)
+def _table(columns: dict[str, str], rows: list[list[Any]]) -> pd.DataFrame:
+    cells = np.array(rows, object).reshape(len(rows), len(columns))
+    kinds = {"number": float, "text": object}
+    return pd.DataFrame(
+        {name: column.astype(kinds[columns[name]]) for name, column in zip(columns, cells.T, strict=True)}
+    )
 
 
 def _task(labels: list[str], confidence: list[float], **rest: Any) -> Task:

@@ -17,9 +17,11 @@ RATE = 16_000
 FRAME, CONTEXT = 512, 64
 LEVEL, QUIETEST = 0.1, 1e-4
 # Barks and engines score well for a moment. Speech is sure somewhere, and fainter speech counts near there.
-SURE, SURE_FRAMES, REACH = 0.8, 8, 62
-LIKELY, FAINT = 0.5, 0.25
-PAUSE, SHORTEST = 5, 4
+SURE = {8: 0.95, 24: 0.58}  # the mean score needed over so many frames
+REACH = 62
+CLEAR, LIKELY, FAINT = 0.8, 0.5, 0.25
+PAUSE, SHORTEST, WORD = 5, 4, 8
+# A burst is this many times its background. It is heard again, slower, from a little before it.
 BURST, RUN_UP, SLOWER = 6, 16, 1.5
 # A stretch goes to one speaker whole, so it is kept short.
 LONGEST = 94
@@ -38,7 +40,9 @@ def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None
     for first, last in _unexplained(scores, loudness):
         scores[first:last] = np.maximum(scores[first:last], _slowed_scores(frames[first:last]))
     scores *= 1 if allowed is None else allowed
-    sure = around(scores, SURE_FRAMES // 2, SURE_FRAMES // 2 - 1).mean(axis=1) >= SURE
+    sure = np.any(
+        [around(scores, n // 2, n // 2 - 1).mean(axis=1) >= mean for n, mean in SURE.items()], axis=0
+    )
     speech = (scores > FAINT) & around(sure, REACH, REACH).any(axis=1)
     return [
         Span(start + first * FRAME / RATE, start + min(last * FRAME, len(samples)) / RATE)
@@ -72,8 +76,8 @@ def _unexplained(scores: Array, loudness: Array) -> list[tuple[int, int]]:
     bursts = loudness > np.maximum(near.max(axis=1) / BURST, near.min(axis=1) * BURST)
     return [
         (max(0, first - RUN_UP), last + PAUSE)
-        for first, last in _runs(bursts & (scores < SURE))
-        if bursts[first:last].sum() >= SURE_FRAMES
+        for first, last in _runs(bursts & (scores < CLEAR))
+        if bursts[first:last].sum() >= WORD
     ]
 
 

@@ -12,6 +12,7 @@ from mien.tracks import Array
 UNSEEN = "voice "
 # The most log-odds that a voice's other stretches can add to a face, or take from it.
 BY_SOUND, BY_SIDE = 2.5, 20.0
+DOUBT = 1.5
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,15 @@ def attribute(clues: Sequence[Clue], faces: Mapping[str, str], speakers: int | N
     for row, clue in zip(odds, clues, strict=True):
         for face in clue.mouths.keys() & faces.keys():
             row[people.index(faces[face])] += clue.mouths[face]
+    in_sight = odds != 0
     for voice in np.unique(voices):
         own = odds[voices == voice]
         odds[voices == voice] += np.clip((own.sum(axis=0) - own) / np.sqrt(len(own)), -trust, trust)
+    for voice in np.unique(voices) if people else ():
+        # Someone unseen is believed in only if the mouths in sight speak clearly against themselves.
+        unseen = (voices == voice) & (odds.max(axis=1) <= 0)
+        if -odds[unseen].max(axis=1, initial=-np.inf).sum() < DOUBT:
+            odds[unseen] += DOUBT * in_sight[unseen]
     return [
         people[row.argmax()] if row.max(initial=0) > 0 else f"{UNSEEN}{voice}"
         for row, voice in zip(odds, voices, strict=True)

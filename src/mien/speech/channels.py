@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.speech.activity import SURE_FRAMES, around, cut_frames
+from mien.speech.activity import WORD, around, cut_frames
 from mien.tracks import Array
 
 # Shares of power. A frame is loud beside the block's loudest, and one-sided if the next channel is this weak.
@@ -29,4 +29,4 @@ def speaking_channels(channels: Array) -> dict[int, Array]:
     leading = np.bincount(power.argmax(axis=0)[loud], minlength=len(channels))
     peaks = np.array([around(row, ECHO, ECHO).max(axis=1) for row in power])
     own = peaks > peaks.max(axis=0) * max(ABOVE_LEAK * leak, LOUD)
-    return {int(channel) + 1: own[channel] for channel in np.flatnonzero(leading >= SURE_FRAMES)}
+    return {int(channel) + 1: own[channel] for channel in np.flatnonzero(leading >= WORD)}

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+import mien
+from mien.media.decode import Recording
+
+RATE = 16_000
+TURN = 3.0
+
+
+@pytest.fixture(scope="module")
+def clip(data, samples_of):
+    """Give an actor's frames and sound, made to last one turn."""
+
+    def read(name):
+        path = next((data / "crema-d").rglob(f"{name}.mp4"))
+        with Recording(path) as recording:
+            frames = [frame.rgb() for frame in recording.frames()]
+        length = round(TURN * RATE)
+        return (frames + frames[-1:] * 15)[:15], np.pad(samples_of(path), (0, length))[:length]
+
+    return read
+
+
+def stream(pictures, samples):
+    for step, picture in enumerate(pictures):
+        sound = samples[step * RATE // 5 : (step + 1) * RATE // 5]
+        yield mien.Sound(step / 5, sound, RATE, sound[None])
+        yield mien.Frame.from_array(np.ascontiguousarray(picture), step / 5)
+
+
+def speakers(found):
+    return found.turns["person"].tolist()
+
+
+def test_speech_goes_to_the_mouth_that_moves(analyzer, clip):
+    (left, first), (right, second) = clip("1002_IEO_ANG_HI"), clip("1005_IEO_HAP_HI")
+    pictures = map(np.hstack, zip(left[:1] * 15 + left, right + right[-1:] * 15, strict=True))
+    found = analyzer.analyze(stream(pictures, np.r_[second, first]))
+    assert speakers(found) == ["person 2", "person 1"]
+
+
+def test_a_voice_off_screen_is_never_fused_with_the_listener(analyzer, clip):
+    (face, own), (_, other) = clip("1002_IEO_ANG_HI"), clip("1005_IEO_HAP_HI")
+    found = analyzer.analyze(stream(face + face[-1:] * 30, np.r_[own, np.zeros_like(own), other]))
+    assert speakers(found) == ["person 1", "off-screen 1"]
+    last = found.timeline[found.timeline["start"] >= 4]
+    assert set(zip(last["person"], last["signals"], strict=True)) == {
+        ("person 1", "face"),
+        ("off-screen 1", "voice"),
+    }
+
+
+def test_a_lone_talker_is_one_person_with_both_signals(analyzer, data):
+    for path in sorted((data / "crema-d").rglob("100[245]_IEO_*.mp4")):
+        assert analyzer.analyze(path).summary["signals"].tolist() == ["voice+face"], path
+
+
+def test_the_listener_behind_a_speaker_gets_no_speech(address):
+    assert sorted(address.summary["signals"]) == ["face", "voice+face"]
+
+
+@pytest.mark.parametrize("leak", [0, 0.1])
+def test_each_channel_of_a_call_is_a_person(analyzer, speech, wav, leak):
+    turn, rest = speech[: 4 * RATE], np.zeros(5 * RATE)
+    left, right = np.r_[turn, rest], np.r_[rest, turn]
+    found = analyzer.analyze(wav([left + leak * right, right + leak * left]))
+    spans = found.turns.groupby("person").agg({"start": "min", "end": "max"})
+    assert spans.to_numpy() == pytest.approx(np.array([[0, 4], [5, 9]]), abs=0.6)
+
+
+def test_a_window_holds_only_its_persons_speech(analyzer, speech, wav):
+    own, other = np.r_[speech[: 3 * RATE], np.zeros(RATE)], speech[4 * RATE : 8 * RATE]
+    both = analyzer.analyze(wav([own, other])).timeline
+    alone = analyzer.analyze(wav(own)).timeline
+    shared = both.filter(like="emotion_").to_numpy()
+    assert len(both) == 2
+    assert np.abs(shared - alone.filter(like="emotion_").to_numpy()).max(axis=1).min() < 0.02
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, 0), (1, -1), (1, 0.2)])
+def test_one_voice_in_stereo_is_one_person(analyzer, speech, wav, gains):
+    assert len(analyzer.analyze(wav([gain * speech for gain in gains])).summary) == 1
+
+
+def test_a_transcripts_speakers_are_believed(analyzer, speech, wav, tmp_path):
+    (tmp_path / "talk.vtt").write_text(
+        "WEBVTT\n\n00:00.000 --> 00:03.000\n<v A>Hello.\n\n00:05.000 --> 00:08.000\n<v B>Goodbye.\n"
+    )
+    turn = speech[: 3 * RATE]
+    found = analyzer.analyze(wav(np.r_[turn, np.zeros(2 * RATE), turn]), transcript=tmp_path / "talk.vtt")
+    assert found.turns[["person", "text"]].to_numpy().tolist() == [
+        ["person 1", "Hello."],
+        ["person 2", "Goodbye."],
+    ]

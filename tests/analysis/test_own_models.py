@@ -1,0 +1,78 @@
+"""Models with tasks and inputs of their own. Their one graph passes on a mean, so answers are known."""
+
+import numpy as np
+import onnx
+import pytest
+
+import mien
+from mien.models.description import Description, Input, Stage, Task, write_description
+
+RATE = 16_000
+PULSE = Input("imported", "body", (1,))
+GRAPH = """<ir_version: 8, opset_import: ["": 17]>
+own ({inputs}) => (float[{shape}] features, float[{shape}] stress) {{
+    features = {step}(values0)
+    stress = Identity(features)
+}}"""
+UNITS = {
+    "sequence": {"shape": "b,t,1", "step": "Identity"},
+    "window": {"shape": "b,1", "step": "ReduceMean<axes=[1],keepdims=0>"},
+}
+
+
+@pytest.fixture
+def model(tmp_path):
+    def write(unit, task, inputs=None):
+        inputs = inputs or {"pulse": PULSE}
+        given = ", ".join(
+            f"float[b,t{n or ''},{one.shape[0]}] values{n}" for n, one in enumerate(inputs.values())
+        )
+        text = GRAPH.format(inputs=given, **UNITS[unit])
+        stage = Stage("own", tuple(inputs), unit, ("stress",))
+        readings = {"body": "own"} if len(inputs) == 1 else {}
+        write_description(
+            Description("own", "", 4.0, 2.0, {"stress": task}, inputs, (stage,), readings, "own"),
+            tmp_path / "own",
+        )
+        onnx.save(onnx.parser.parse_model(text), tmp_path / "own" / "own.onnx")
+        return tmp_path / "own"
+
+    return write
+
+
+@pytest.fixture
+def pulse(tmp_path):
+    (tmp_path / "signals").mkdir()
+    path = tmp_path / "signals" / "talk.csv"
+    path.write_text("time,pulse\n" + "".join(f"{second},{second / 10}\n" for second in range(8)))
+    return path
+
+
+def test_a_sequence_model_gives_a_curve(model, pulse, tmp_path):
+    found = mien.analyze(pulse, model=model("sequence", Task("continuous")))
+    assert found.timeline["start"].tolist() == list(range(8))
+    assert found.timeline["stress"].tolist() == pytest.approx(np.arange(8) / 10)
+    assert found.summary[["seconds", "signals"]].to_numpy().tolist() == [[8, "body"]]
+    assert found.summary["stress"].item() == pytest.approx(0.35)
+    assert found.save(tmp_path / "out").exists()
+
+
+def test_a_window_model_names_its_own_labels(model, pulse):
+    found = mien.analyze(pulse, model=model("window", Task("multilabel", ("high",), threshold=0.6)))
+    assert found.timeline["stress_high"].tolist() == pytest.approx(
+        1 / (1 + np.exp([-0.15, -0.35, -0.55])), abs=1e-5
+    )
+    assert (
+        found.timeline["stress"].tolist()
+        == found.timeline["body_stress"].tolist()
+        == ["neutral"] * 2 + ["high"]
+    )
+
+
+def test_signals_beside_a_recording_go_to_its_speaker(model, pulse, speech, wav):
+    folder = model("window", Task("value"), {"pulse": PULSE, "speech": Input("speech", "voice", (64_000,))})
+    found = mien.analyze(wav(speech[: 6 * RATE]), model=folder, signals=pulse.parent)
+    assert found.timeline["signals"].tolist() == ["voice+body"] * 2
+    assert found.timeline["stress"].tolist() == pytest.approx([0.15, 0.35])
+    with pytest.raises(mien.MienError, match="does not read words"):
+        mien.analyze(text="Hello", model=folder)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from mien.errors import MienError
+from mien.features.catalogue import Request
+from mien.features.extraction import extract_tracks
+from mien.features.hearing import Hearing
+from mien.features.steps import load_set
+from mien.media.decode import Recording
+from mien.media.sound import Sound
+from mien.models.assets import asset
+from mien.models.model import Model
+from mien.speech.transcript import Cue
+from mien.tracks import join, trim
+from mien.windows import Span, windows
+
+RATE = 16_000
+SETS = {"speech": Request("speech"), "faces": Request("face-crops")}
+
+
+def test_a_span_gives_levelled_speech_and_a_track_for_each_face():
+    tracks = extract_tracks(asset("demo-speech"), SETS, span=Span(1.1, 6.5))
+    (speech,) = tracks["speech"]
+    assert np.c_[speech.starts, speech.ends] == pytest.approx(np.array([[1.1, 5.1], [3.1, 6.5]]))
+    assert speech.values.shape == (2, 64_000)
+    assert [np.sqrt(np.mean(trim(row).astype(float) ** 2)) for row in speech.values] == pytest.approx(
+        [0.1] * 2, 0.01
+    )
+    assert [(track.starts[0], track.ends[-1]) for track in tracks["faces"]] == [(1.1, 6.5)] * 2
+
+
+def test_an_absent_signal_gives_no_track():
+    assert extract_tracks(asset("demo-expressions"), {"speech": SETS["speech"]}) == {"speech": []}
+
+
+def test_windows_longer_than_a_step_of_speech_are_refused():
+    with pytest.raises(MienError, match="holds 4 s a step"):
+        extract_tracks(asset("demo-speech"), {"speech": Request("speech", window=8)})
+
+
+def test_words_go_to_their_windows_and_speakers():
+    tokens = {"tokens": Request("tokens", Model().options("tokens"))}
+    cues = [Cue(0.5, 1.5, "Hello there.", "A"), Cue(4.5, 7.5, "Goodbye.", "B")]
+    found = extract_tracks(asset("demo-speech"), tokens, transcript=cues)["tokens"]
+    assert [(track.person, track.starts.tolist()) for track in found] == [("B", [2, 4, 6]), ("A", [0])]
+    (alone,) = extract_tracks(None, tokens, text="Hello there.")["tokens"]
+    assert alone.values.tolist() == found[1].values.tolist()
+
+
+def test_a_long_stream_is_held_briefly_and_read_alike_in_any_pieces():
+    with Recording(asset("demo-speech")) as recording:
+        samples = np.tile(np.concatenate([sound.samples for sound in recording.sounds()]), 9)
+    tracks, end = [], len(samples) / RATE
+    for size in 3_001, 50_000:
+        hearing, pieces = Hearing({"speech": load_set(SETS["speech"])}), []
+        for first in range(0, len(samples), size):
+            part = samples[first : first + size]
+            pieces += hearing.feed(Sound(first / RATE, part, RATE, part[None]))
+            assert hearing.listener.tape.end - hearing.listener.tape.start < 40
+        tracks.append(join([track for _, track in [*pieces, *hearing.finish(end)]]))
+    assert list(zip(tracks[0].starts, tracks[0].ends, strict=True)) == windows(0, end)
+    assert np.array_equal(tracks[0].values, tracks[1].values)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from mien.features.catalogue import Request
+from mien.features.extraction import extract_tracks
+from mien.media.decode import Recording
+from mien.models.assets import asset
+from mien.speech.activity import RATE, find_speech
+
+
+@pytest.fixture(scope="module")
+def speech():
+    with Recording(asset("demo-speech")) as recording:
+        return np.concatenate([sound.samples for sound in recording.sounds()])
+
+
+def has_speech(path):
+    return bool(extract_tracks(path, {"speech": Request("speech")})["speech"])
+
+
+def test_speech_is_found_where_it_is_in_short_stretches(speech):
+    silence = np.zeros(3 * RATE, np.float32)
+    spans = np.array(find_speech(np.r_[silence, speech, silence], start=100))
+    assert spans.min() > 102.9 and spans.max() < 103.3 + len(speech) / RATE
+    assert np.diff(spans).sum() > 0.6 * len(speech) / RATE
+    assert np.diff(spans).max() < 3.01
+
+
+def test_level_makes_no_difference(speech):
+    assert find_speech(speech / 256) == find_speech(speech)
+
+
+@pytest.mark.parametrize("length", [0, 1, 500, 5 * RATE])
+@pytest.mark.parametrize("level", [0, 1e-5, 0.3])
+def test_silence_and_hiss_are_not_speech(length, level):
+    assert not find_speech(np.random.default_rng(0).normal(0, level, length).astype(np.float32))
+
+
+def test_screams_and_murmurs_are_speech(data):
+    names = "1055_IEO_ANG_HI", "1055_WSI_FEA_XX", "1013_IOM_ANG_XX", "1020_IEO_SAD_LO", "1034_IEO_SAD_HI"
+    assert [name for name in names if not has_speech(data / "crema-d" / "Audio" / f"{name}.opus")] == []
+
+
+def test_sounds_that_are_not_a_person(data):
+    paths = [
+        path for path in (data / "esc-10").glob("*.opus") if not path.name.startswith(("baby", "person"))
+    ]
+    assert np.mean([not has_speech(path) for path in paths]) >= 0.97

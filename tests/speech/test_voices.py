@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from mien.speech.attribution import UNSEEN, Clue, attribute
+from mien.speech.listening import Stretch
+from mien.speech.voices import tell_apart
+
+
+def prints_of(voices, seed=0):
+    random = np.random.default_rng(seed)
+    return random.normal(size=(5, 128))[voices] + 0.6 * random.normal(size=(len(voices), 128))
+
+
+def same_groups(first, second):
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
+@pytest.mark.parametrize(("count", "stretches"), [(1, 1), (1, 30), (2, 12), (3, 40), (4, 3000)])
+def test_voices_are_counted_and_told_apart(count, stretches):
+    voices = np.random.default_rng(1).permutation(np.arange(stretches) % count)
+    assert same_groups(tell_apart(prints_of(voices), np.full(stretches, 2.0)), voices)
+
+
+@pytest.mark.parametrize("speakers", [1, 2, 3, 4])
+def test_the_hint_sets_the_number(speakers):
+    assert len(set(tell_apart(prints_of(np.arange(30) % 3), np.full(30, 2.0), speakers))) == speakers
+
+
+def test_one_brief_odd_stretch_is_nobody_new():
+    assert len(set(tell_apart(prints_of([0, 0, 0, 1]), np.array([2, 2, 2, 0.7])))) == 1
+
+
+def clues(voices, mouths):
+    return [
+        Clue(Stretch(3 * index, 3 * index + 2), voiceprint, mouths=seen)
+        for index, (voiceprint, seen) in enumerate(zip(prints_of(voices), mouths, strict=True))
+    ]
+
+
+def test_a_known_voice_keeps_its_speech_while_the_camera_is_on_the_listener():
+    given = clues([0, 1, 0, 2], [{"a": 5}, {"b": 5}, {"b": -6}, {"b": -6}])
+    first, second, third, fourth = attribute(given, {"a": "a", "b": "b"})
+    assert (first, second, third) == ("a", "b", "a")
+    assert fourth.startswith(UNSEEN)
+
+
+def test_a_face_that_is_no_person_gets_no_speech():
+    assert attribute(clues([0], [{"poster": 5}]), {})[0].startswith(UNSEEN)
