@@ -41,7 +41,7 @@ def extract_tracks(
     """
     sets = {name: load_set(request) for name, request in requests.items()}
     pieces: list[Piece] = []
-    whole = Span(0.0, 0.0)
+    whole = span or Span(0.0, 0.0)
     if path is not None:
         for name, loaded in reading(sets, "file").items():
             pieces += [(name, track) for track in file_steps(loaded, Path(path), span)]
