@@ -63,15 +63,17 @@ def fit(
         progress, kept = Progress(**stored["progress"]), stored["kept"]
         log.info("%s: resuming after epoch %d", recipe.name, len(progress.history))
 
-    objective = accelerator.prepare_model(Objective(network, lesson, device))
+    rank, ranks = accelerator.process_index, accelerator.num_processes
+    objective = Objective(network, lesson, device)
+    if ranks > 1:
+        objective = accelerator.prepare_model(objective)
     score, saved = DevScorer(lesson), time.monotonic()
     while len(progress.history) < recipe.epochs and progress.stale < (recipe.patience or math.inf):
         epoch = len(progress.history)
-        torch.manual_seed(seed * 10_007 + epoch * 101 + accelerator.process_index)
+        torch.manual_seed(seed * 10_007 + epoch * 101 + rank)
         order = draw(lesson.weights, len(lesson.train), np.random.default_rng([seed, epoch]))
         groups = np.array_split(order, max(1, len(order) // recipe.batch))
         # In a batch too small to share out, samples are repeated.
-        rank, ranks = accelerator.process_index, accelerator.num_processes
         shares = [np.resize(group, max(len(group), ranks))[rank::ranks] for group in groups]
         network.train(not recipe.heads_only)
         total = torch.zeros((), device=device)
@@ -107,7 +109,8 @@ def fit(
                 torch.save(states | {"progress": asdict(progress), "kept": kept}, draft)
             saved = time.monotonic()
     network.load_state_dict(kept)
-    accelerator.free_memory()
+    if ranks > 1:
+        accelerator.free_memory()
     return progress
 
 
