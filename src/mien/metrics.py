@@ -46,7 +46,7 @@ def mwa(truth: ArrayLike, predicted: ArrayLike, weights: Weights = None) -> Scor
     A label that is always or never present has no such score and is left out.
     """
     hits, actual, _ = _label_tallies(truth, predicted, weights)
-    return _over_classes(_ratio(hits, actual).mean(axis=-1), (actual > 0).all(axis=-1))
+    return _over_classes(_ratio(hits, actual).mean(axis=-1), actual.min(axis=-1) > 0)
 
 
 def mwf1(truth: ArrayLike, predicted: ArrayLike, weights: Weights = None) -> Score:
@@ -122,7 +122,7 @@ def expected_calibration_error(
 
 def any_segment(probabilities: ArrayLike, threshold: float = 0.5) -> Array:
     """Call a label present if any of a clip's (segment, label) has it (Ryumina et al. 2023, eq. 13, 14)."""
-    return (np.asarray(probabilities) >= threshold).any(axis=0)
+    return np.max(probabilities, axis=0) >= threshold
 
 
 def segment_vote(probabilities: ArrayLike) -> int:

@@ -33,6 +33,7 @@ def corrected(tree):
 def test_each_annotation_becomes_a_row(corrected, load):
     table = load("elan", corrected)
     assert set(table["path"]) == {str(corrected.parents[1] / "my talk.mp4")}
+    assert table["person"].tolist() == ["person 1", "", ""]
     assert table[["start", "end", "speaker", "emotion", "sentiment", "text"]].to_numpy().tolist() == [
         [0, 2.5, "corpus/my talk/person 1", "happiness", "negative", "Well done"],
         [1, 3, "Anna", "anger", "", ""],

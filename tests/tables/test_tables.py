@@ -101,6 +101,12 @@ def test_written_text_is_never_a_formula(tmp_path):
     assert rows[1][1] == "-1.5"
 
 
+def test_numbers_are_written_as_pandas_writes_them(tmp_path):
+    table = pd.DataFrame({"a": np.float32([0.1, np.nan]), "b": [1e-7, 2], "c": [1, 2], "d": [True, None]})
+    write_table(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == table.to_csv(index=False, lineterminator="\n")
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_what_is_written_reads_back(tmp_path, seed):
     chance = random.Random(seed)

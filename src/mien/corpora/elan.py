@@ -21,6 +21,7 @@ UNNAMED = re.compile(r"((person|off-screen) \d+)?")
 
 @dataclass(frozen=True)
 class Tier:
+    name: str
     person: str
     task: str  # "text" for words, and "" for a tier that mien has no use for
     notes: list[tuple[float, float, str]]
@@ -42,7 +43,9 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
     if not labelled:
         return
     recording, origin = _recording(path, document)
-    several = len({tier.person for tier in labelled}) > 1
+    # A tier keeps the analysis's name for its person even when the participant is given a real one.
+    analysed = {tier.person: tier.name for tier in labelled if UNNAMED.fullmatch(tier.name)}
+    alone = len({tier.person for tier in labelled}) == 1 and "person 1" in analysed.values()
     rows: dict[tuple[str, float, float], dict[str, Any]] = {}
     for tier in labelled:
         local = f"{recording.parent.name}/{recording.stem}/{tier.person}".rstrip("/")
@@ -52,7 +55,7 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
                 "start": start + origin,
                 "end": end + origin,
                 "speaker": local if UNNAMED.fullmatch(tier.person) else tier.person,
-                "person": tier.person if several else "",
+                "person": "" if alone else analysed.get(tier.person, ""),
                 "text": _words(tiers, tier.person, start, end),
             }
             rows.setdefault((tier.person, start, end), row)[tier.task] = canonical(label)
@@ -81,7 +84,12 @@ def _tiers(document: ElementTree.Element) -> Iterator[Tier]:
                 notes.append((int(start) / 1000, int(end) / 1000, value))
         kind, name = tier.get("LINGUISTIC_TYPE_REF", ""), tier.get("TIER_ID", "")
         task = _task(kind.lower(), name.lower(), [canonical(value) for *_, value in notes], kind in listed)
-        yield Tier(tier.get("PARTICIPANT") or ("" if name.lower() == task else name), task, sorted(notes))
+        yield Tier(
+            name,
+            tier.get("PARTICIPANT") or ("" if name.lower() == task else name),
+            task,
+            sorted(notes),
+        )
 
 
 def _task(kind: str, name: str, labels: list[str], listed: bool) -> str:

@@ -93,7 +93,7 @@ def _transcripts(root: Path, videos: set[str]) -> dict[str, list[Segment]]:
 
 
 def _words(root: Path) -> dict[str, list[tuple[float, str]]]:
-    words = defaultdict(list)
+    words: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for path in find_files(root, r".*_TimestampedWords\.csd"):
         for video, spans, values in sequences(path):
             said = zip(spans.mean(axis=1), values[:, 0], strict=True)
@@ -118,7 +118,7 @@ def _segment(row: dict[str, Any], segments: list[Segment]) -> Segment | None:
 
 def _media(root: Path) -> dict[tuple[str, str], Path]:
     """Key the recordings by kind and by name; a clip cut by its times has them to a tenth of a second."""
-    files = {}
+    files: dict[tuple[str, str], Path] = {}
     for path, _ in find_media(root, ".*"):
         names = [path.stem, f"{path.parent.name}_{path.stem}"]
         if cut := re.fullmatch(rf"(.+)_({NUMBER})_({NUMBER})", path.stem):

@@ -85,7 +85,8 @@ def leaks(table: pd.DataFrame) -> list[str]:
         + " to "
         + table["end"].astype(object).fillna("the end").astype(str)
     )
-    clips = (table["path"] + " (" + spans + ")").where(table["path"] != "", "")
+    whose = (", " + table["person"]).replace(", ", "") if "person" in table else ""
+    clips = (table["path"] + " (" + spans + whose + ")").where(table["path"] != "", "")
     found = []
     for names in (_named(table), clips):
         pairs = pd.DataFrame({"name": names, "split": table["split"]})[names != ""].drop_duplicates()

@@ -70,10 +70,10 @@ def predict(
     parts = [table.assign(failure=table["row"].map(dict(zip(rows.index, failures, strict=True))))]
     offered = [_signals(row, reader, settings) for row in rows[["media", "text"]].to_dict("records")]
     for signal in reader.model.readings:
-        if places := [at for at, signals in enumerate(offered) if signal in signals and len(signals) > 1]:
-            own = [found[at].get(signal) for at in places]
+        if several := [at for at, signals in enumerate(offered) if signal in signals and len(signals) > 1]:
+            own = [found[at].get(signal) for at in several]
             parts.append(
-                tabulate(rows.iloc[places], own, dict([next(iter(tasks.items()))]), signal, settings.by)
+                tabulate(rows.iloc[several], own, dict([next(iter(tasks.items()))]), signal, settings.by)
             )
     return joined(parts)
 
@@ -158,10 +158,11 @@ def _by_tracks(reader: Reader, rows: pd.DataFrame, settings: Settings) -> Iterat
     material = Material(rows.reset_index(drop=True), requests, settings.jobs)
     models = cache(partial(Model, base.folder.absolute(), settings.device, 1))
     found = material.tracks(list(requests), range(len(rows)), base)
-    unreadable = {source.path: cause for source, cause in material.unreadable.items() if source.path}
     for at, inputs in enumerate(found):
         row = material.rows[at]
-        if causes := [unreadable[cell] for cell in row.values() if cell in unreadable]:
+        if causes := [
+            material.unreadable[cell] for cell in row.values() if cell and cell in material.unreadable
+        ]:
             yield at, causes[0]
         else:
             model = models(row["corpus"] if settings.corpus_heads else "")

@@ -82,7 +82,7 @@ def _of_presence(table: pd.DataFrame, name: str, task: Task, answers: Array) -> 
     truth = _numbers(table, columns)
     # A label that a corpus never uses would add a free F1 of nearly 1.
     used = (truth > 0).any(axis=0)
-    known = ~np.isnan(truth[:, used]).all(axis=1)
+    known = _any_known(truth[:, used])
     by_mean = np.where(np.isnan(answers), np.nan, answers >= task.threshold)
     by_segment = _numbers(table, [f"segments_{column}" for column in columns])
     for suffix, present in (("", by_mean), ("_by_any_segment", by_segment)):
@@ -127,7 +127,7 @@ def _of_scores(truth: Array, answer: Array, signs: Array) -> Iterator[Measure]:
 
 
 def _of_numbers(name: str, task: Task, truth: Array, answers: Array) -> Iterator[Measure]:
-    known = ~np.isnan(truth).all(axis=1)
+    known = _any_known(truth)
     first, answer = truth[:, 0], answers[:, 0]
     if task.kind == "binary":
         yield Measure("auc", metrics.auc, known, first, filled(answer))
@@ -150,6 +150,10 @@ def filled(answers: Array) -> Array:
     """Give a missing number the mean of the others, which says nothing about its row."""
     missing = np.isnan(answers)
     return np.where(missing, np.nansum(answers, axis=0) / (~missing).sum(axis=0).clip(1), answers)
+
+
+def _any_known(truth: Array) -> Array:
+    return np.asarray(~np.isnan(truth).all(axis=1))
 
 
 def _unless_missing(decided: Array, answers: Array) -> Array:

@@ -1,6 +1,7 @@
 """Predictions in the layout that the MuSe 2022 baseline writes."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -34,7 +35,7 @@ def baseline_tables(rows: pd.DataFrame, predictions: pd.DataFrame) -> Iterator[t
                 )
 
 
-def _stress(row: Mapping[str, str], steps: pd.DataFrame, task: str) -> pd.DataFrame:
+def _stress(row: Mapping[str, Any], steps: pd.DataFrame, task: str) -> pd.DataFrame:
     """The baseline repeats the subject and a feature file's first two columns, with the labels' times."""
     features = [cell for name, cell in row.items() if name.startswith("features_") and cell]
     clock = (

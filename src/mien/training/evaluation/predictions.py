@@ -102,7 +102,9 @@ def _steps(
             if answer and name in answer.values and answer.spans is not None:
                 values = answer.values[name]
                 moved = align(
-                    Track(*answer.spans.T, values, ~np.isnan(values[:, 0])), curve.starts, curve.ends
+                    Track(answer.spans[:, 0], answer.spans[:, 1], values, ~np.isnan(values[:, 0])),
+                    curve.starts,
+                    curve.ends,
                 )
                 given[moved.valid] = moved.values[moved.valid, 0]
             columns = {name: curve.values[:, 0], f"predicted_{name}": given}

@@ -16,7 +16,7 @@ from mien.models.description import Task
 def as_trained(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     """Rename columns and merge labels as the recipe of the run in `folder` did."""
     recipe = folder / "recipe.json"
-    renamed = {}
+    renamed: dict[str, pd.Series] = {}
     for name, task in (json.loads(recipe.read_bytes())["tasks"] if recipe.is_file() else {}).items():
         source = task["column"] or name
         renamed |= {
