@@ -24,6 +24,7 @@ FEATURE_SETS = {
     "speech": "waveform:SPEECH",
     "waveform": "samples:WAVEFORM",
     "face-crops": "face_crops:FACE_CROPS",
+    "face-box": "face_box:FACE_BOX",
     "face-rgb": "face_pictures:FACE_RGB",
     "selfie-rgb": "face_pictures:SELFIE_RGB",
     "hog": "hog:HOG",
