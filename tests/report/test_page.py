@@ -60,6 +60,8 @@ def test_it_works_from_the_keyboard_and_fits_a_phone(show, findings):
     assert playhead(tab) == pytest.approx(9, abs=0.1)
     assert tab.locator(".main svg").first.get_attribute("viewBox") == "6 0 6 1"
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    tab.get_by_role("list", name="Transcript").press("ArrowUp")
+    assert playhead(tab) == 0.5
 
 
 def test_a_recording_that_cannot_be_played_still_has_boxes_and_readings(show, findings, tmp_path):

@@ -46,7 +46,7 @@ class Jobs:
 
     @contextmanager
     def arriving(self, job: Job) -> Iterator[Path]:
-        """Hold a place in the queue, and give a folder to fill. It goes unless `add` is called in the block."""
+        """Hold a place in the queue, and give a folder to fill, which only `add` keeps."""
         with self._changed:
             waiting = self._arriving + sum(other.is_pending for other in self._jobs.values())
             if job.is_pending and waiting >= MOST_JOBS:

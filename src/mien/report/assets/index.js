@@ -47,7 +47,7 @@ function taskColumns(rows, prefix = "") {
 
 function peopleTable(rows) {
   const chosen = new Set();
-  const compared = h("div.cards.compared", { hidden: true, "aria-label": "Side by side" });
+  const compared = h("div.compared", { hidden: true, "aria-label": "Side by side" });
   const card = (row) =>
     h(
       "article.card",
@@ -67,7 +67,7 @@ function peopleTable(rows) {
   };
   const columns = [{ cell: tick }, recordingColumn, plainColumn("person"), secondsColumn, plainColumn("signals"), ...taskColumns(rows)];
   const caption = "Each person's mean over their recording. Tick rows to see them side by side.";
-  return [compared, sortableTable("People", columns, rows, caption)];
+  return h("div.stack", {}, sortableTable("People", columns, rows, caption), compared);
 }
 
 function eventTables() {

@@ -57,7 +57,7 @@ class BlockLane extends Lane {
     const label = ({ label, start, end }) => {
       const left = Math.max(start - from, 0) / length;
       const width = Math.min(end - from, length) / length - left;
-      const text = [label, label.slice(0, 3)].find((text) => text.length * LETTER <= width * pixels);
+      const text = [label, label.slice(0, 3)].find((text) => (text.length + 0.7) * LETTER <= width * pixels);
       if (!text) return null;
       const style = { left: `${left * 100}%`, width: `${width * 100}%`, color: paint(this.task, label).color };
       return h("span", { style }, text);

@@ -85,7 +85,7 @@ function momentLists({ main }, person, player) {
   });
   const apart = lasting(sum(person.disagreements.map(span)));
   return [
-    strong.length > 0 && h("div", {}, h("p.caption", {}, "Strongest moments"), h("ol", {}, strong)),
+    h("div", {}, h("p.caption", {}, "Strongest moments"), strong.length ? h("ol", {}, strong) : h("p.faint", {}, "Neutral throughout")),
     split.length > 0 && h("div", {}, h("p.caption", {}, `Signals disagree for ${apart}`), h("ol", {}, split)),
   ];
 }

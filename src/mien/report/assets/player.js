@@ -32,7 +32,11 @@ class Player {
   makeMedia() {
     const { link, size, duration, title } = this.report;
     const onerror = () => this.setPlayable(false);
-    if (!duration) return h("img", { src: link, alt: title, onerror, onload: () => (this.trouble.hidden = true) });
+    const onload = () => {
+      [this.media.hidden, this.trouble.hidden] = [false, true];
+      this.tell(0);
+    };
+    if (!duration) return h("img", { src: link, alt: title, onerror, onload });
     const tick = () => {
       this.tell(this.media.currentTime);
       if (!this.media.paused) requestAnimationFrame(tick);
@@ -70,14 +74,17 @@ class Player {
     this.media.hidden = !playable;
     // A browser that lacks only the video's codec plays the sound and reports no error.
     this.trouble.hidden = playable && !(this.report.size && !this.media.videoWidth);
-    if (playable && this.time) this.media.currentTime = this.time;
+    this.seek(this.time);
   }
 
   drawBoxes(time) {
     const { people, main } = this.report;
     const box = (person) => {
       const face = faceAt(person.frames, time);
-      return face && faceBox(main, face, main.labelled && person.at(time)?.[main.name]);
+      if (!face) return null;
+      const box = faceBox(main, face, main.labelled && person.at(time)?.[main.name]);
+      if (!this.trouble.hidden) box.prepend(portrait(person));
+      return box;
     };
     replace(this.boxes, people.map(box));
   }

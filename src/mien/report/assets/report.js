@@ -6,17 +6,25 @@ function transcript(report, player) {
   const lines = turns.map(({ person, start, text }) => {
     const said = h("span", { dir: "auto" }, h("b", {}, person), " ", text);
     const onclick = () => player.seek(start);
-    return h("li", {}, h("button.plain", { onclick }, h("span.time", {}, clock(start)), said));
+    return h("li", {}, h("button.plain", { onclick, tabindex: -1 }, h("span.time", {}, clock(start)), said));
   });
-  const list = h("ol", {}, lines);
-  let current;
+  // The list is one stop for the Tab key, however long it is, and the arrows step through it.
+  const onkeydown = (event) => {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const next = step > 0 ? turns[current + 1] : turns.findLast((turn) => turn.start < turns[current]?.start);
+    if (next) player.seek(next.start);
+  };
+  const list = h("ol", { tabindex: 0, "aria-label": "Transcript", onkeydown }, lines);
+  let current = -1;
   player.follow((time) => {
-    const line = lines[lastUpTo(turns, "start", time + 0.001)];
-    if (line === current) return;
-    current?.removeAttribute("aria-current");
-    current = line;
-    line?.setAttribute("aria-current", "true");
-    list.scrollTop = (line?.offsetTop ?? 0) - list.clientHeight / 3;
+    const now = lastUpTo(turns, "start", time + 0.001);
+    if (now === current) return;
+    lines[current]?.removeAttribute("aria-current");
+    lines[now]?.setAttribute("aria-current", "true");
+    list.scrollTop = (lines[now]?.offsetTop ?? 0) - list.clientHeight / 3;
+    current = now;
   });
   return h("section.card.transcript", {}, h("h2", {}, "Transcript"), list);
 }
@@ -33,7 +41,8 @@ function showReport(report) {
   const { people, duration } = report;
   const facts = [duration > 0 && lasting(duration), counted(people.length, "person", "people"), report.size?.join(" × ")];
   const cards = h("div.cards", {}, people.map((person) => personCard(report, person, player)));
-  const side = [player.element, transcript(report, player)].filter(Boolean);
+  const words = transcript(report, player);
+  const side = [player.element, words].filter(Boolean);
   const title = h("div", {}, h("p.brand", {}, "mien"), h("h1", {}, report.title));
   document.body.append(
     h("header", {}, title, h("p.faint", {}, facts.filter(Boolean).join(" · "))),
@@ -42,7 +51,7 @@ function showReport(report) {
       {},
       report.notes.map((note) => h("p.notice", {}, note)),
       h(
-        side.length ? "div.beside" : "div",
+        (player.element && report.size) || words ? "div.beside" : "div.stack",
         {},
         side.length > 0 && h("div.stack.side", {}, side),
         duration ? new Timeline(report, player).element : cards,

@@ -128,7 +128,7 @@ class Timeline {
     for (const lane of this.lanes) lane.show(this.from, length, pixels);
     const step = TICKS.find((tick) => (tick / length) * pixels >= TICK_PIXELS) ?? length;
     const ticks = [];
-    for (let count = Math.ceil(this.from / step); count * step <= this.from + length; count++) {
+    for (let count = Math.ceil(this.from / step); (count + 0.5) * step <= this.from + length; count++) {
       ticks.push(h("span", { style: { left: this.place(count * step) } }, clock(count * step, step < 1 ? 1 : 0)));
     }
     replace(this.axis, ticks);
