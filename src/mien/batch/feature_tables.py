@@ -140,11 +140,8 @@ def _run(
 
 
 def _is_text(job: Job) -> bool:
-    return (
-        bool(job.source.text)
-        and not job.source.path
-        and all(feature_set(name).reads == "cues" for name in job.tables)
-    )
+    alone = job.source.text and not job.source.path and not job.source.span
+    return bool(alone) and all(feature_set(name).reads == "cues" for name in job.tables)
 
 
 def _make_pack(requests: Mapping[str, Request], layout: str, pack: Sequence[Job]) -> list[Made]:

@@ -68,7 +68,7 @@ class TextEncoder:
 def as_tracks(transcripts: Transcripts, values: Array) -> list[Track]:
     """Share out a row of values for each cue, a track for each transcript."""
     starts, ends = np.array([(cue.start, cue.end) for cue in chain(*transcripts)], float).reshape(-1, 2).T
-    whole = Track(starts, ends, values, ~np.isnan(values).any(axis=tuple(range(1, values.ndim))))
+    whole = Track(starts, ends, values, ~np.isnan(values.sum(axis=tuple(range(1, values.ndim)))))
     return [whole.take(slice(*edges)) for edges in pairwise([0, *accumulate(map(len, transcripts))])]
 
 

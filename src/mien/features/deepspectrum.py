@@ -16,7 +16,7 @@ RATE, FFT, BANDS, SIDE = 16_000, 512, 128, 224
 
 def picture(decibels: Array) -> Array:
     """Draw (band, time) as a plot would: low bands at the bottom, viridis from least to most."""
-    shades = cv2.normalize(decibels[::-1], None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)  # type: ignore[call-overload]
+    shades = cv2.normalize(decibels[::-1], None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     shades = cv2.resize(shades, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)[..., ::-1]
 

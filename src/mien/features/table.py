@@ -20,7 +20,7 @@ from mien.windows import Span, windows
 
 
 @overload
-def extract(path: str | Path | None, sets: str, **settings: Any) -> pd.DataFrame: ...  # type: ignore[overload-overlap]
+def extract(path: str | Path | None, sets: str, **settings: Any) -> pd.DataFrame: ...
 @overload
 def extract(path: str | Path | None, sets: Sequence[str], **settings: Any) -> dict[str, pd.DataFrame]: ...
 def extract(
@@ -78,7 +78,7 @@ def source_tracks(
 
 def text_tracks(texts: Sequence[str], request: Request) -> list[Track]:
     """Give the track of each text that has no recording. One batch is several times as fast as many calls."""
-    return load_set(request).extractor.compute([[Cue(0.0, 0.0, text.strip())] for text in texts])
+    return list(load_set(request).extractor.compute([[Cue(0.0, 0.0, text.strip())] for text in texts]))
 
 
 def as_table(request: Request, tracks: Sequence[Track]) -> pd.DataFrame:
