@@ -36,6 +36,11 @@ def test_reaction_keeps_its_ids_as_text(miniature, load):
     assert Path(table["features_vggface2"][7]).name == "00007.csv"
 
 
+@pytest.mark.parametrize("kind", ["muse-humor", "muse-reaction", "muse-stress"])
+def test_features_are_enough_without_recordings(miniature, load, tmp_path, kind):
+    assert set(load(kind, miniature(kind), media=tmp_path)["media"]) == {"features"}
+
+
 def test_stress_joins_features_to_labels_by_row(miniature, load):
     root = miniature("muse-stress") / "c3_muse_stress_2022"
     row = load("muse-stress", root).iloc[0]

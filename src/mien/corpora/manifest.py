@@ -10,7 +10,7 @@ import pandas as pd
 
 from mien.corpora.files import media_kind
 from mien.errors import MienError
-from mien.labels import SENTIMENTS, canonical
+from mien.labels import NEUTRAL, SENTIMENTS, canonical
 from mien.tables import choices, flags, numbers, read_table, refuse, seconds, write_table
 from mien.tables.cells import UNKNOWN
 
@@ -63,7 +63,7 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
     """Read and check a manifest. Paths become absolute, labels canonical, and unknown labels "" or NaN."""
     path = Path(path)
     table = read_table(
-        path, ("path", "text", "file", "filename", "file_name", "file_path", "audio", "signals", "speaker")
+        path, ("path", "text", "file", "filename", "file_name", "file_path", "audio", "signals", "features_*")
     )
     if VERSION in table and numbers(table, VERSION).max() > FORMAT:
         raise MienError(f"{path} was written by a newer mien. Upgrade mien to use it.")
@@ -176,6 +176,13 @@ def _read_labels(table: pd.DataFrame) -> None:
 def sentiment_of(scores: "pd.Series[float]") -> "pd.Series[str]":
     """Name the sign of each score; an unknown score has no sentiment."""
     return np.sign(scores).map(dict(zip((-1, 0, 1), SENTIMENTS, strict=True))).fillna("").astype(str)
+
+
+def strongest(intensities: pd.DataFrame) -> "pd.Series[str]":
+    """Name each row's one most intense column, or neutral if all are 0. A tie names none."""
+    top = intensities.eq(intensities.max(axis=1), axis=0) & (intensities > 0)
+    otherwise = np.where((intensities == 0).all(axis=1), NEUTRAL, "")
+    return top.idxmax(axis=1).where(top.sum(axis=1) == 1, otherwise)
 
 
 def _target(table: pd.DataFrame, name: str, folder: Path) -> "pd.Series[float] | pd.Series[str]":

@@ -1,6 +1,7 @@
 """Reading CSV, TSV and Excel tables as people save them."""
 
 import csv
+import fnmatch
 import io
 import json
 import re
@@ -39,7 +40,8 @@ def read_table(
     """Read a table as trimmed text, indexed by row number as a spreadsheet shows it.
 
     Column names are lower-cased, with underscores for spaces, unless `keep_case`; without a header they
-    are 0, 1, 2. The header is the row that holds any of the names in `expect` and all of those in `need`.
+    are 0, 1, 2. The header is the row that holds any of the names in `expect`, where * is any text,
+    and all of those in `need`.
     `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals,
     and `first_columns` leaves the others unread.
     """
@@ -151,7 +153,7 @@ def _header(
     full = [index for index, count in enumerate(filled) if count > max(filled) / 2]
     # A title may hold an expected word too, so full rows come first.
     for index in [*full, *range(len(rows))]:
-        if not expect or not set(expect).isdisjoint(rows[index]):
+        if not expect or any(fnmatch.filter(rows[index], name) for name in expect):
             return index + 1, rows[index]
     found = ", ".join(rows[full[0]])[:200]
     raise MienError(

@@ -68,6 +68,12 @@ def test_the_mean_and_the_segment_rules_are_both_scored(manifest):
     assert (found["accuracy"], found["accuracy_by_vote"]) == (0.5, 1)
 
 
+def test_a_model_of_one_label_is_scored_on_the_strongest_intensity(manifest):
+    tasks = {"emotion": Task("classes", ("anger", "fear", "neutral"))}
+    rows = manifest(emotion_anger=[2, 1, 0, None], emotion_fear=[1, 1, 0, None])
+    assert tabulate(rows, [None] * 4, tasks)["emotion"].tolist() == ["anger", "", "neutral", ""]
+
+
 def test_sentiment_on_the_scale_of_mosei(manifest):
     truth, given = np.array([-2, -1 / 3, 0, 0, 1, 8 / 3]), np.array([-1.6, 0.2, -0.1, 0.4, 1.7, 2.9])
     tasks = {"sentiment_score": Task("value")}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mien.analysis.columns import task_columns
+from mien.corpora.manifest import strongest
 from mien.errors import MienError
 from mien.labels import NEUTRAL, canonical
 from mien.models.description import Task
@@ -18,7 +19,7 @@ def as_trained(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     recipe = folder / "recipe.json"
     renamed: dict[str, pd.Series] = {}
     for name, task in (json.loads(recipe.read_bytes())["tasks"] if recipe.is_file() else {}).items():
-        source = task["column"] or name
+        source = (task["column"] or name).lower()
         renamed |= {
             name + column.removeprefix(source): rows[column].replace(task["merge"])
             for column in rows
@@ -40,7 +41,7 @@ def truth_of(rows: pd.DataFrame, name: str, task: Task) -> pd.DataFrame:
     truth = {}
     if label:
         truth[label] = (
-            _labels(rows, name).map({canonical(known): known for known in answerable(task)}).fillna("")
+            _labels(rows, name, task).map({canonical(known): known for known in answerable(task)}).fillna("")
         )
         columns = [f"{name}_{known}" for known in answerable(task)] if task.kind == "multilabel" else []
     for column in [*columns, *([f"{name}_score"] if f"{name}_score" in rows and label else [])]:
@@ -61,7 +62,7 @@ def foreign_labels(rows: pd.DataFrame, tasks: Mapping[str, Task]) -> list[str]:
     notes = []
     for name, task in tasks.items():
         if task_columns(name, task)[0]:
-            labels = _labels(rows, name)
+            labels = _labels(rows, name, task)
             foreign = ~labels.isin(["", *map(canonical, answerable(task))])
             for corpus, own in labels[foreign].groupby(rows["corpus"]):
                 listed = ", ".join(sorted(set(own))[:10])
@@ -71,6 +72,12 @@ def foreign_labels(rows: pd.DataFrame, tasks: Mapping[str, Task]) -> list[str]:
     return notes
 
 
-def _labels(rows: pd.DataFrame, name: str) -> "pd.Series[str]":
+def _labels(rows: pd.DataFrame, name: str, task: Task) -> "pd.Series[str]":
     cells = rows[name] if name in rows else pd.Series("", rows.index)
-    return cells.astype(object).fillna("").astype(str).map(canonical)
+    labels = cells.astype(object).fillna("").astype(str).map(canonical)
+    intensities = rows.filter(regex="^emotion_").rename(
+        columns=lambda column: column.removeprefix("emotion_")
+    )
+    if (name, task.kind) == ("emotion", "classes") and intensities.size:
+        return labels.mask(labels == "", strongest(intensities))
+    return labels
