@@ -1,10 +1,15 @@
 """Headless Chromium for the tests of pages."""
 
 import shutil
+import wave
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
+from PIL import Image
+
+from mien.media.decode import Recording
 
 QUIET = (
     "--disable-gpu",
@@ -39,3 +44,23 @@ def watched_tab(browser):
     tab.close()
     assert not faults, faults
     assert hosts <= {None, "127.0.0.1"}, hosts
+
+
+def fake_devices(clip, folder):
+    """Give the flags under which the camera and the microphone play a clip, over and over."""
+    with (
+        Recording(clip) as recording,
+        (folder / "camera.mjpeg").open("wb") as camera,
+        wave.open(str(folder / "microphone.wav"), "wb") as microphone,
+    ):
+        for frame in recording.frames(fps=30):
+            Image.fromarray(frame.rgb()).save(camera, "JPEG", quality=90)
+        microphone.setparams((1, 2, 48000, 0, "NONE", ""))
+        for sound in recording.sounds([48000]):
+            microphone.writeframes(np.int16(sound.samples.clip(-1, 1) * 32767).tobytes())
+    return (
+        "--use-fake-ui-for-media-stream",
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-video-capture={folder / 'camera.mjpeg'}",
+        f"--use-file-for-fake-audio-capture={folder / 'microphone.wav'}",
+    )

@@ -5,6 +5,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
+from chromium import launched, watched_tab
 from PIL import Image
 
 from mien.analysis.columns import concatenated, signal_columns, value_columns
@@ -13,7 +14,6 @@ from mien.analysis.summary import tabulate
 from mien.labels import EMOTIONS, SENTIMENTS
 from mien.models.description import Task
 from mien.windows import windows
-from tests.chromium import launched, watched_tab
 
 TASKS = {"emotion": Task("multilabel", EMOTIONS), "sentiment": Task("classes", SENTIMENTS)}
 # Person, start, end, then each window's emotion; "a/b" where the voice shows a and the face b.

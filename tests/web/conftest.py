@@ -1,48 +1,10 @@
-import re
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
-
-import httpx2
 import pytest
+from serving import served
 
 from mien.models.assets import asset
 
 
-class Served(httpx2.Client):
-    """A client of a server that the test started."""
-
-    def upload(self, path, **options):
-        return self.post("/api/jobs", params={"name": path.name} | options, content=path.read_bytes())
-
-    def wait(self, job, *states):
-        deadline = time.monotonic() + 240
-        while (now := self.get(f"/api/jobs/{job['id']}").json())["state"] not in states:
-            assert now["state"] in ("queued", "running") and time.monotonic() < deadline, now
-            time.sleep(0.1)
-        return now
-
-
-@contextmanager
-def served(folder, *options):
-    command = [sys.executable, "-m", "mien", "serve", "--port", "0", "--folder", folder, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-            with Served(base_url=address, timeout=60, trust_env=False) as client:
-                client.folder, client.process = folder, process
-                yield client
-        finally:
-            process.terminate()
-
-
 @pytest.fixture(scope="session")
-def serve():
-    return served
-
-
-@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     with served(tmp_path_factory.mktemp("jobs"), "--max-upload", "20") as client:
         yield client

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from serving import served
 
 import mien
 from mien.media.decode import Recording
@@ -104,13 +105,13 @@ def test_an_upload_past_the_limit_is_refused_and_leaves_nothing(server):
     assert not list(server.folder.glob(".incoming/*"))
 
 
-def test_results_and_waiting_jobs_survive_a_killed_server(serve, samples, tmp_path):
+def test_results_and_waiting_jobs_survive_a_killed_server(samples, tmp_path):
     path, token = write_wav(tmp_path / "a.wav", samples), "a-token-of-twenty-one"
-    with serve(tmp_path / "jobs") as server:
+    with served(tmp_path / "jobs") as server:
         finished = server.wait(server.upload(path).json(), "done")
         waiting = server.upload(path).json()
         server.process.kill()
-    with serve(tmp_path / "jobs", "--token", token) as server:
+    with served(tmp_path / "jobs", "--token", token) as server:
         assert server.get("/api/jobs").status_code == 401
         server.headers["authorization"] = f"Bearer {token}"
         assert server.wait(finished, "done") == finished

@@ -1,34 +1,11 @@
-import wave
-
-import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
-
-from mien.media.decode import Recording
-from tests.chromium import launched, watched_tab
+from chromium import fake_devices, launched, watched_tab
 
 
 @pytest.fixture(scope="module")
 def browser(speech, tmp_path_factory):
-    """Chromium, whose camera and microphone play the real clip."""
-    folder = tmp_path_factory.mktemp("devices")
-    with (
-        Recording(speech) as recording,
-        (folder / "camera.mjpeg").open("wb") as camera,
-        wave.open(str(folder / "microphone.wav"), "wb") as microphone,
-    ):
-        for frame in recording.frames(fps=30):
-            Image.fromarray(frame.rgb()).save(camera, "JPEG", quality=90)
-        microphone.setparams((1, 2, 48000, 0, "NONE", ""))
-        for sound in recording.sounds([48000]):
-            microphone.writeframes(np.int16(sound.samples.clip(-1, 1) * 32767).tobytes())
-    with launched(
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-video-capture={folder / 'camera.mjpeg'}",
-        f"--use-file-for-fake-audio-capture={folder / 'microphone.wav'}",
-    ) as browser:
+    with launched(*fake_devices(speech, tmp_path_factory.mktemp("devices"))) as browser:
         yield browser
 
 

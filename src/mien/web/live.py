@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import math
 from typing import Any
 
 import numpy as np
@@ -21,10 +20,8 @@ from mien.tracks import Array
 from mien.web.job import Job, Name, Options, describe_faults
 from mien.web.queue import Jobs
 from mien.web.work import Engine, records, store
-from mien.windows import Span
 
 SAMPLE_RATE = 16000
-FPS = 5
 MOST_SESSIONS = 2
 MOST_MESSAGE_BYTES = 2**21
 LONGEST_SIDE = 1920
@@ -44,7 +41,6 @@ class Session:
         analyzer = Analyzer(engine.model, device=engine.device)
         self.live, self.tasks = analyzer.live(), analyzer.reader.facts.tasks
         self.samples = 0
-        self.slot = -1
 
     def answer(self, text: str | bytes) -> dict[str, Any]:
         """A fault is answered too, and leaves the readings so far there to be saved."""
@@ -63,10 +59,8 @@ class Session:
             samples = _samples(message.sound)
             self.live.feed(Sound(self.samples / SAMPLE_RATE, samples, SAMPLE_RATE, samples[None]))
             self.samples += len(samples)
-        if message.picture and (slot := math.floor(message.time * FPS)) > self.slot:
-            span = Span(slot / FPS, (slot + 1) / FPS)
-            self.live.feed(Frame.from_array(_pixels(message.picture), message.time, span))
-            self.slot = slot
+        if message.picture:
+            self.live.feed(Frame.from_array(_pixels(message.picture), message.time))
         return {
             "time": message.time,
             "people": records(self.live.current()),
