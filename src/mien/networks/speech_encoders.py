@@ -109,6 +109,10 @@ class Wav2Vec(nn.Module):
         )
         self.model.feature_extractor._freeze_parameters()
 
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.encoder.layers
+
     def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
         counts = sample_counts(samples).clamp(min=FFT)[:, None]
         samples = functional.pad(samples.float(), (0, FFT))
@@ -143,13 +147,18 @@ class SpeechEncoder(nn.Module):
         config = AutoConfig.from_pretrained(backbone)
         self.width: int = config.hidden_size
         self.depth: int = layers or config.num_hidden_layers
-        self.encoder: nn.Module
+        self.encoder: Whisper | Wav2Vec
         if config.model_type == "whisper":
             self.encoder = Whisper(backbone, self.depth, halve_after, distortion, longest)
             self.encoder.conv1.requires_grad_(False)
             self.encoder.conv2.requires_grad_(False)
         else:
             self.encoder = Wav2Vec(backbone, self.depth)
+
+    def freeze(self, layers: int) -> None:
+        """Keep the first layers as they are, which spares their share of the backward pass."""
+        self.requires_grad_(False)
+        self.encoder.layers[layers:].requires_grad_(True)
 
     def forward(self, samples: Tensor) -> tuple[list[Tensor], Tensor]:
         return self.encoder(samples)

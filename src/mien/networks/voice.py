@@ -20,6 +20,7 @@ class VoiceNetwork(nn.Module):
         backbone: str = "openai/whisper-small",
         layers: int = 6,
         halve_after: int | None = None,
+        frozen: int = 0,
         distortion: float = 1.0,
         pooling: Literal["statistics", "gru"] = "statistics",
         width: int = 256,
@@ -28,6 +29,8 @@ class VoiceNetwork(nn.Module):
         super().__init__()
         ((samples,),) = shapes.values()
         self.backbone = SpeechEncoder(backbone, layers, halve_after, distortion, samples)
+        if frozen:
+            self.backbone.freeze(frozen)
         self.mix = nn.Parameter(torch.linspace(-2, 0, layers))
         self.project = nn.Sequential(nn.Linear(self.backbone.width, width), nn.GELU())
         self.gru = nn.GRU(width, width, 2, batch_first=True, dropout=dropout) if pooling == "gru" else None

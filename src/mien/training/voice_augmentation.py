@@ -10,7 +10,7 @@ from torch.nn import functional
 from mien.networks.speech_encoders import RATE, sample_counts
 
 LOUDNESS = 0.1
-SECONDS = (2.0, 2.5, 3.0, 3.0, 4.0, 4.0)
+SECONDS = (2.0, 2.0, 2.0, 2.5, 2.5, 3.0, 4.0)
 
 
 def augment_voice(speech: Tensor, partners: Tensor, strength: float, noises: Tensor | None) -> Tensor:
