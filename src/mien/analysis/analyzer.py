@@ -208,6 +208,8 @@ class Analyzer:
         people = session.finish(whole.end, {key: file for key, file in files.items() if key in session.sets})
         if cues is None and (transcript or self.transcript):
             notes.append(f"{transcript or self.transcript} has no transcript named like this recording.")
+        if cues and not span and (late := sum(cue.start > end for cue in cues)):
+            notes.append(f"Utterances of the transcript left out for starting after the end: {late}.")
         origin = replace(origin, notes=(*recording.notes, *notes), damage=recording.damage)
         return assemble(session, people, whole, origin)
 

@@ -68,7 +68,7 @@ def _spans(session: Session, person: Person, whole: Span) -> list[Span]:
     model, sets = session.reader.model, session.sets.values()
     unit = model.stages[model.output].unit
     if unit == "sequence":
-        names = [*session.sets, *model.stages]
+        names = [name for stage in model.needed if stage.unit == unit for name in stage.inputs]
         clock = next((person.tracks[name] for name in names if person.tracks.get(name)), None)
         return list(map(Span, clock.starts, clock.ends)) if clock else []
     if sets and all(loaded.set.reads == "cues" and not loaded.request.window for loaded in sets):

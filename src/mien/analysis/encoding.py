@@ -21,6 +21,7 @@ _loading = Lock()
 class Encoding:
     def __init__(self, model: Model, threads: Executor) -> None:
         self.model, self.threads = model, threads
+        self.taken = {name for stage in model.needed if stage.unit != "step" for name in stage.inputs}
         self.waiting: deque[Future[Tracks]] = deque()
         self.done: list[Tracks] = []
 
@@ -34,7 +35,9 @@ class Encoding:
             for stage in self.model.needed:
                 if name in stage.inputs:
                     self.model.graphs[stage.name].session  # noqa: B018
-        return self.model.encode(name, piece)
+        # Features that no later stage takes would be most of a long recording's memory.
+        tracks = self.model.encode(name, piece)
+        return {key: track for key, track in tracks.items() if "." in key or key in self.taken}
 
     def take(self) -> list[Tracks]:
         """Wait for all pieces, and hand them over."""

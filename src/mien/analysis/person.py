@@ -1,5 +1,6 @@
 """All that a recording holds of one person, and what the model reads in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
@@ -23,14 +24,21 @@ from mien.windows import Span
 PAUSE = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Person:
+    """Filled in signal by signal at the end of a pass."""
+
     name: str = ""
     tracks: Tracks = field(default_factory=dict)
     presence: dict[str, Array] = field(default_factory=dict)  # signal -> (span, 2)
     cues: Sequence[Cue] = ()
     sightings: Array = field(default_factory=lambda: np.zeros(0, SIGHTING))
     thumbnail: bytes = b""
+    arrival: tuple[float, float] = (math.inf, math.inf)  # when, and how far from the left
+
+    def add_presence(self, signal: str, spans: Sequence[tuple[float, float]] | Array) -> None:
+        self.presence[signal] = union(np.concatenate([self.presence.get(signal, np.zeros((0, 2))), spans]))
+        self.arrival = min(self.arrival, (self.presence[signal][:, 0].min(initial=math.inf), math.inf))
 
     @property
     def present(self) -> Array:

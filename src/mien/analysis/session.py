@@ -1,6 +1,5 @@
 """One pass over one recording: sounds and frames go in, and people come out."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,13 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.analysis.conversation import CONTEXT, Conversation
+from mien.analysis.conversation import Conversation
 from mien.analysis.encoding import Encoding, Tracks, by_owner
 from mien.analysis.person import Person
-from mien.analysis.presence import seconds_within, union
+from mien.analysis.presence import seconds_within
 from mien.analysis.reader import Reader
-from mien.analysis.streams import FPS
-from mien.analysis.watching import Watching
+from mien.analysis.watching import Seen, Watching
 from mien.features.hearing import Hearing, Piece
 from mien.features.steps import clipped, file_steps, reading, word_steps
 from mien.media.sound import Sound
@@ -50,7 +48,7 @@ class Session:
         self.watching = Watching(self.sets, reader)
         transcription = reader.new_transcription() if transcribes else None
         self.conversation = Conversation(self.watching, reader, cues or (), transcription)
-        listens = transcribes or bool(reading(self.sets, "speech", "sound", "text", "cues"))
+        listens = transcribes or bool(cues or reading(self.sets, "speech", "sound"))
         self.hearing = Hearing(self.sets, start, self.conversation.attribute if listens else None, block)
         self.encoding = Encoding(reader.model, reader.threads)
 
@@ -82,7 +80,7 @@ class Session:
         self._add(self.watching.flush())
         listener, conversation, faces = self.hearing.listener, self.conversation, self.watching.people()
         fresh = listener.peek(Span(listener.settled, span.end))
-        clues = conversation.clues[-CONTEXT:] + conversation.clues_of(fresh, listener.tape)
+        clues = conversation.clues + conversation.clues_of(fresh, listener.tape)
         stretches = conversation.spoken(clues, faces)
         # The steps of sound that were made so far belong to other windows than this one.
         pieces = [piece for piece in self.encoding.since(span.start) if _owner(piece) in faces]
@@ -116,43 +114,48 @@ class Session:
     ) -> dict[str, Person]:
         tracks = by_owner(pieces, {**owners, EVERYONE: EVERYONE})
         faces = defaultdict(list)
-        for face in self.watching.seen.keys() & owners.keys():
+        for face in filter(owners.__contains__, self.watching.seen):
             faces[owners[face]].append(self.watching.seen[face])
         people = {}
-        for key in dict.fromkeys([*sorted(faces), *(part.speaker for part in [*stretches, *cues])]):
-            said = [cue for cue in cues if cue.speaker == key]
-            spoken = union([stretch.span for stretch in stretches if stretch.speaker == key])
-            others = [stretch.span for stretch in stretches if stretch.speaker != key]
-            own = {
-                name: clipped(track, Span(self.start, whole.end))
-                for name, track in tracks.get(key, {}).items()
-            }
-            if len(spoken):
-                own |= {
-                    name: _apart(track, spoken, others) for name, track in tracks.get(EVERYONE, {}).items()
-                }
-            for name, loaded in reading(self.sets, "text", "cues").items():
-                for track in word_steps(loaded, said, whole):
-                    own |= self.encoding.encode(name, track)
-            person = Person(
-                key, own, {"voice": spoken, "words": union([(c.start, c.end) for c in said])}, said
-            )
+        for key in dict.fromkeys(
+            [*faces, *(stretch.speaker for stretch in stretches), *(cue.speaker for cue in cues)]
+        ):
+            person = Person(key, tracks.pop(key, {}), cues=[cue for cue in cues if cue.speaker == key])
+            self._add_voice(person, stretches, tracks.get(EVERYONE, {}))
+            self._add_words(person, whole)
             if key in faces:
-                sightings = np.sort(
-                    np.concatenate([seen.sightings(whole.start - 1 / FPS) for seen in faces[key]]),
-                    order="time",
-                )
-                person.presence["face"] = union(np.stack([sightings["start"], sightings["end"]], axis=1))
-                thumbnail = max(faces[key], key=lambda seen: (seen.merit, seen.thumbnail)).thumbnail
-                person = replace(person, sightings=sightings, thumbnail=thumbnail)
-            bounds = Span(self.start, whole.end)
-            people[key] = replace(
-                person,
-                presence={
-                    signal: spans.clip(*bounds) for signal, spans in person.presence.items() if len(spans)
-                },
-            )
+                self._add_face(person, faces[key], whole)
+            people[key] = person
         return people
+
+    def _add_voice(self, person: Person, stretches: Sequence[Stretch], sound: Tracks) -> None:
+        """Windows of all sound are a speaker's, except where other people speak more."""
+        own = [stretch.span for stretch in stretches if stretch.speaker == person.name]
+        if own:
+            others = [stretch.span for stretch in stretches if stretch.speaker != person.name]
+            person.add_presence("voice", own)
+            for name, track in sound.items():
+                steps = np.stack([track.starts, track.ends], axis=1)
+                theirs = seconds_within(own, steps) >= seconds_within(others, steps)
+                person.tracks[name] = replace(track, valid=track.valid & theirs)
+
+    def _add_words(self, person: Person, whole: Span) -> None:
+        if person.cues:
+            person.add_presence("words", [(cue.start, cue.end) for cue in person.cues])
+            for name, loaded in reading(self.sets, "text", "cues").items():
+                for track in word_steps(loaded, person.cues, whole):
+                    person.tracks |= self.encoding.encode(name, track)
+
+    def _add_face(self, person: Person, faces: Sequence[Seen], whole: Span) -> None:
+        seen = np.concatenate([face.sightings(whole.start) for face in faces])
+        person.sightings = seen[np.argsort(seen["time"])]
+        person.thumbnail = max(faces, key=lambda face: face.merit).thumbnail
+        person.arrival = min(person.arrival, faces[0].arrival)
+        if len(seen):
+            person.add_presence("face", np.stack([seen["start"], seen["end"]], axis=1).clip(*whole))
+        person.tracks = {
+            name: clipped(track, Span(self.start, whole.end)) for name, track in person.tracks.items()
+        }
 
     def _add_file(self, people: dict[str, Person], name: str, tracks: Sequence[Track]) -> None:
         """A file does not say whose it is, so its longest track goes to whoever is there longest."""
@@ -162,8 +165,7 @@ class Session:
             key = ranked[rank] if rank < len(ranked) else f"file {rank}"
             person = people.setdefault(key, Person(key))
             person.tracks.update(self.encoding.encode(name, track))
-            steps = np.stack([track.starts, track.ends], axis=1)[track.valid]
-            person.presence[signal] = union([*person.presence.get(signal, ()), *steps])
+            person.add_presence(signal, np.stack([track.starts, track.ends], axis=1)[track.valid])
 
 
 def _stretch_name(stretch: Stretch) -> str:
@@ -174,23 +176,13 @@ def _owner(piece: Tracks) -> str:
     return next(iter(piece.values())).person
 
 
-def _apart(track: Track, own: np.ndarray, others: Sequence[Span]) -> Track:
-    """Mask the windows of sound in which other people speak more than this one."""
-    steps = np.stack([track.starts, track.ends], axis=1)
-    return replace(track, valid=track.valid & (seconds_within(own, steps) >= seconds_within(others, steps)))
-
-
 def _named(people: Mapping[str, Person]) -> list[Person]:
     """Number people as they appear, and from left to right."""
-
-    def arrival(person: Person) -> tuple[float, float]:
-        return person.present[:, 0].min(initial=math.inf), person.sightings["x"][:1].sum()
-
-    any_seen = any(len(person.sightings) for person in people.values())
+    any_seen = any(person.thumbnail for person in people.values())
     counts: Counter[str] = Counter()
-    named = []
-    for person in sorted(people.values(), key=arrival):
+    named = sorted(people.values(), key=lambda person: person.arrival)
+    for person in named:
         kind = "off-screen" if any_seen and person.name.startswith(UNSEEN) else "person"
         counts[kind] += 1
-        named.append(replace(person, name=f"{kind} {counts[kind]}"))
+        person.name = f"{kind} {counts[kind]}"
     return named

@@ -17,7 +17,7 @@ from mien.features.steps import LoadedSet, face_steps, new_tracker, reading
 from mien.models.stages import BATCH
 from mien.speech.lips import TALKING
 from mien.tracks import Array, Track, join
-from mien.windows import INSTANT, Span
+from mien.windows import Span
 
 if TYPE_CHECKING:
     from mien.faces.face import Face
@@ -43,9 +43,14 @@ class Seen:
     thumbnail: bytes = b""
     merit: float = 0.0
 
+    @property
+    def arrival(self) -> tuple[float, float]:
+        first = np.frombuffer(self.numbers, SIGHTING)[0]
+        return float(first["start"]), float(first["x"])
+
     def sightings(self, since: float) -> Array:
         rows = np.frombuffer(self.numbers, SIGHTING)
-        return rows[bisect_left(rows["start"], since - INSTANT) :].copy()
+        return rows[bisect_left(rows["end"], since) :].copy()
 
     def note_mouth(self, time: float, opening: float) -> None:
         if self.openings and abs(opening - self.openings[-1]) > 2 * TALKING:
