@@ -1,13 +1,19 @@
 """How a head looks, by measures that need no network. Each is a unit vector, compared by cosine."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import cv2
 import numpy as np
 
-from mien.faces.face import CROP
+from mien.faces.face import CROP, Face
 from mien.faces.hog import CELL, CHANNELS, hog
+from mien.faces.mesh import Pose
 from mien.tracks import Array
 
 HEAD = np.s_[:160, 32:160]  # the face and hairline, in the picture that the mesh is shown
+HEAD_SIZE, SKIN = (16, 20), np.s_[8:16, 4:12]
+SKIN_SHADE = np.array([190, 140, 110])
 UPPER_FACE = 6  # rows of cells above the mouth
 TEXTURE = UPPER_FACE * (CROP // CELL - 2) * CHANNELS
 
@@ -28,16 +34,41 @@ def unit(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
 
 
-def palette(view: Array) -> Array:
-    """Give the root of a head's colour histogram, which turning hardly changes. Zeros if it has no colour."""
-    head = cv2.cvtColor(cv2.resize(view[HEAD], (16, 20)), cv2.COLOR_RGB2YCrCb)
-    if cv2.meanStdDev(head)[1][1:].max() < 1:
+@dataclass(frozen=True, eq=False)
+class Look:
+    crop: Array
+    head: Array  # a few RGB pixels
+    pose: Pose
+
+    @cached_property
+    def palette(self) -> Array:
+        """The head's colours, which turning hardly changes. Zeros in black and white."""
+        return _histogram(self.head)
+
+    @cached_property
+    def balanced_palette(self) -> Array:
+        """The same with the skin brought to one shade, which another camera or light hardly changes."""
+        if not self.palette.any():
+            return self.palette
+        gains = SKIN_SHADE / (self.head[SKIN].mean(axis=(0, 1)) + 1e-3)
+        return _histogram((self.head * gains).clip(0, 255).astype(np.uint8))
+
+    @cached_property
+    def texture(self) -> Array:
+        """The edges of the brows, eyes and nose."""
+        return unit(hog(self.crop[..., None])[:UPPER_FACE].ravel())
+
+
+def look_of(face: Face, view: Array) -> Look:
+    """`view` is the picture that the mesh was shown."""
+    return Look(face.crop, cv2.resize(view[HEAD], HEAD_SIZE), face.pose)
+
+
+def _histogram(rgb: Array) -> Array:
+    """Give its root, so that the cosine of two is their Bhattacharyya coefficient."""
+    pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
+    if cv2.meanStdDev(pixels)[1][1:].max() < 1:
         return np.zeros(PALETTE, np.float32)
-    luma, red, blue = head.reshape(-1, 3).T
+    luma, red, blue = pixels.reshape(-1, 3).T
     hues = (RED[red, :, None] * BLUE[blue, None, :]).reshape(len(luma), -1)
     return np.sqrt(LUMA[luma].T @ hues / len(luma)).ravel()
-
-
-def texture(crop: Array) -> Array:
-    """Describe the edges of the brows, eyes and nose, which lighting hardly changes."""
-    return unit(hog(crop[..., None])[:UPPER_FACE].ravel())

@@ -13,9 +13,9 @@ CROP = 96
 FRONTAL = Pose(0.0, 0.0, 0.0)
 # Each measure's hopeless and good values. Quality rises in a line from one to the other.
 SIDE = (16, 48)  # pixels; FER+ pictures have 48
-TURN = (70, 30)  # degrees away from the camera
+TURN = (65, 30)  # degrees away from the camera
 CONTRAST = (2, 10)  # standard deviation of grey levels
-DETAIL = (0.05, 0.2)  # deviation of the Laplacian, over the contrast
+DETAIL = (0.15, 0.45)  # deviation of the Laplacian, over the contrast; 99% of FER+ pictures have 0.42
 INSIDE = (0.6, 1.0)  # share of the stable points within the picture
 
 

@@ -14,7 +14,7 @@ ZOOM, OVERLAP = 3, 0.22
 NARROWEST_VIEW = 320  # pixels; a narrower one would add only faces too small to read
 SAME_PLACE = 0.22  # see `Region.distance`
 SETTLED = 0.07  # a mesh that moved further than this from where it was shown is fitted again
-CANDIDATE, CONFIRMED = 0.4, 0.6  # detector scores
+CANDIDATE, CONFIRMED = 0.3, 0.65  # detector scores
 
 _loaded = threading.local()
 
@@ -34,7 +34,7 @@ class Finder:
             region = fit.region
         return fit
 
-    def confirms(self, frame: Frame, region: Region) -> bool:
+    def _confirms(self, frame: Frame, region: Region) -> bool:
         """Ask the other detector for a second opinion, on a close and upright view."""
         found = self.near.find(frame, region.scaled(1.5), CONFIRMED)
         return any(face.distance(region) < SAME_PLACE for face, _ in found)
@@ -55,7 +55,7 @@ class Finder:
             if len(taken) >= MOST_FACES:
                 break
             fit = None if is_taken(region, taken) else self.follow(frame, region)
-            if fit and not is_taken(fit.region, taken) and self.confirms(frame, fit.region):
+            if fit and not is_taken(fit.region, taken) and self._confirms(frame, fit.region):
                 taken.append(fit.region)
                 fits.append(fit)
         return fits

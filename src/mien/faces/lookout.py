@@ -11,6 +11,7 @@ from mien.windows import INSTANT
 
 SEARCH_EVERY, TILE_EVERY, SWEEP_EVERY = 1.0, 3.0, 1.0  # seconds
 SMALL = 0.15  # a region under this share of the frame's longer side suggests others too small to see
+AROUND = 4  # sides of a small face's region within which it is sought when lost
 
 
 class Lookout:
@@ -20,13 +21,14 @@ class Lookout:
         self.searched = self.tiled = self.swept = -math.inf
         self.turn = 0
 
-    def search(self, frame: Frame, known: Sequence[Region], disturbed: bool) -> list[Fit]:
-        """Fit the faces that are not `known`. `disturbed` says that one was just lost."""
+    def search(self, frame: Frame, known: Sequence[Region], lost: Sequence[Region]) -> list[Fit]:
+        """Fit the faces that are not `known`. Those `lost` were there a frame ago."""
         first, time = self.searched == -math.inf, frame.time + INSTANT
-        due = disturbed or time >= self.searched + SEARCH_EVERY
+        due = lost or time >= self.searched + SEARCH_EVERY
         if not due and known:
             return []
-        finder, views = thread_finder(), [whole(frame)]
+        finder, small_side = thread_finder(), SMALL * whole(frame).side
+        views = [whole(frame), *(region.scaled(AROUND) for region in lost if region.side < small_side)]
         if due:
             self.searched = frame.time
             if time >= self.tiled + TILE_EVERY and (closer := closer_views(frame, 1)):
@@ -36,8 +38,8 @@ class Lookout:
         if due and not found and not known:
             found = finder.close_up(frame)
         regions = [*known, *(fit.region for fit in found)]
-        small = not regions or min(region.side for region in regions) < SMALL * whole(frame).side
-        if first or (small and (found or disturbed) and time >= self.swept + SWEEP_EVERY):
+        small = not regions or min(region.side for region in regions) < small_side
+        if first or (small and (found or lost) and time >= self.swept + SWEEP_EVERY):
             self.swept = frame.time
             is_photo = frame.slot.start == frame.slot.end
             found += finder.search(frame, closer_views(frame, 2 if is_photo else 1), regions)

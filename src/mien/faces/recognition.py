@@ -4,18 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mien.errors import MienError
-from mien.faces.appearance import PALETTE, TEXTURE, texture, unit
+from mien.faces.appearance import Look, unit
 from mien.faces.face import Face
+from mien.faces.likeness import DOUBT, faceprint, likeness
 from mien.faces.mesh import framing
 from mien.tracks import Array
-
-if TYPE_CHECKING:
-    from mien.models.model import Model
 
 SAME_FACE = 0.5  # the cosine at which Ryumina et al. (2023) keep identity
 # Where ArcFace's aligned picture lies within mien's crop.
@@ -24,9 +22,7 @@ ARCFACE_DROP, ARCFACE_ZOOM_OUT, ARCFACE_SIZE = -0.075, 1.12, 112
 
 @dataclass(frozen=True)
 class Recognizer:
-    portrait: Callable[
-        [Face, Array], Any
-    ]  # what to keep of a face and its palette, since frames are not kept
+    portrait: Callable[[Face, Look], Any]  # what to keep of a face, since its frame is not kept
     embed: Callable[[Sequence[Any]], Array]  # portraits of one face -> its faceprint
     # People's summed faceprints (person, width) and a new one -> margins, above 0 where it is theirs.
     compare: Callable[[Array, Array], Array]
@@ -38,34 +34,7 @@ def load_recognizer(path: str | Path | None = None, device: str = "cpu") -> Reco
     """Load a face-recognition ONNX model or, with no path, mien's own recogniser."""
     if path:
         return _from_onnx(Path(path), device)
-
-    def embed(portraits: Sequence[tuple[Array, Array]]) -> Array:
-        crops, palettes = map(np.stack, zip(*portraits, strict=True))
-        parts = (
-            palettes,
-            np.stack([*map(texture, crops)]),
-            unit(_default_model(device).embed("faceprint", crops)),
-        )
-        return np.concatenate([unit(part.mean(axis=0)) for part in parts])
-
-    return Recognizer(lambda face, colours: (face.crop, colours), embed, _weigh, doubt=1.5)
-
-
-def _weigh(known: Array, new: Array) -> Array:
-    """Add up the evidence of colours, texture and the trained embedding."""
-    parts = np.s_[:PALETTE], np.s_[PALETTE : PALETTE + TEXTURE], np.s_[PALETTE + TEXTURE :]
-    colours, edges, trained = (unit(known[:, part]) @ new[part] for part in parts)
-    # Other lighting changes a person's colours altogether, so they can count only so much against.
-    by_colour = np.where(colours > 0, np.maximum(60 * (colours - 0.95), -3), 0)
-    return by_colour + 50 * (edges - 0.92) + 0 * trained
-
-
-@cache
-def _default_model(device: str) -> "Model":
-    """A recording whose faces all stay in sight never needs it."""
-    from mien.models.model import Model
-
-    return Model(device=device)
+    return Recognizer(lambda face, look: look, faceprint, likeness, DOUBT)
 
 
 def _from_onnx(path: Path, device: str) -> Recognizer:
@@ -97,7 +66,7 @@ def _from_onnx(path: Path, device: str) -> Recognizer:
     else:
         raise MienError(wrong)
 
-    def portrait(face: Face, colours: Array) -> Array:
+    def portrait(face: Face, look: Look) -> Array:
         assert face.landmarks is not None
         return framing(face.landmarks).shifted(0, ARCFACE_DROP).scaled(ARCFACE_ZOOM_OUT).cut(face.frame, size)
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import cv2
 
-from mien.faces.appearance import palette
+from mien.faces.appearance import look_of
 from mien.faces.face import Face, given_face, measured_face
 from mien.faces.finding import MOST_FACES, is_taken, thread_finder
 from mien.faces.identities import group, judge
@@ -45,8 +45,8 @@ class Tracker:
         faces = [face for trail in before if (face := self._follow(frame, trail))]
         lost = [trail for trail in before if trail not in self.in_sight]
         self._watch_scene(frame)
-        for fit in self.lookout.search(frame, [trail.region for trail in self.in_sight], bool(lost)):
-            faces.append(self._begin(frame, fit))
+        known, missing = ([trail.region for trail in trails] for trails in (self.in_sight, lost))
+        faces += [self._begin(frame, fit) for fit in self.lookout.search(frame, known, missing)]
         self._lost += lost
         self._length += frame.slot.end - frame.slot.start
         self._crowded |= len(self.in_sight) >= MOST_FACES
@@ -85,10 +85,10 @@ class Tracker:
         fit = thread_finder().follow(frame, trail.region)
         if fit is None or is_taken(fit.region, (other.region for other in self.in_sight)):
             return None
-        face, colours = measured_face(frame, fit.landmarks, trail.name), palette(fit.view)
-        if trail.is_replaced(face, colours):
-            return self._begin(frame, fit) if thread_finder().confirms(frame, fit.region) else None
-        trail.extend(face, colours, fit.region)
+        face = measured_face(frame, fit.landmarks, trail.name)
+        if trail.is_replaced(look := look_of(face, fit.view)):
+            return None
+        trail.extend(face, look, fit.region)
         self.in_sight.append(trail)
         return face
 
@@ -98,7 +98,7 @@ class Tracker:
             self._lost.pop().shelve()
         trail = Trail(str(len(self.trails) + 1), frame.time, fit.region, self.recognizer)
         face = measured_face(frame, fit.landmarks, trail.name)
-        trail.extend(face, palette(fit.view), fit.region)
+        trail.extend(face, look_of(face, fit.view), fit.region)
         self.trails.append(trail)
         self.in_sight.append(trail)
         return face

@@ -1,9 +1,10 @@
 """What is learnt about one face for as long as it stays in sight."""
 
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from mien.faces.appearance import texture
+from mien.faces.appearance import Look
 from mien.faces.face import Face
 from mien.faces.posters import has_changed, softened
 from mien.faces.recognition import Recognizer
@@ -12,6 +13,8 @@ from mien.tracks import Array
 
 # Only 0.2% of pairs of CREMA-D actors, who share a backdrop and a shirt, are more alike by each.
 SAME_COLOURS, SAME_TEXTURE = 0.96, 0.91
+# A dissolve changes a face slowly, so each is also held against the one this many frames before.
+DISSOLVE, SAME_COLOURS_LATER = 6, 0.92
 MOST_PORTRAITS = 6
 LIVELY = 12  # changes of shape after which a face that changes often is not watched any more
 
@@ -26,25 +29,31 @@ class Trail:
         self.seconds = 0.0
         self.changes = 0
         self.scene_moved = False
-        self._look: tuple[Array, Array] | None = None
+        self._looks: deque[Look] = deque(maxlen=DISSOLVE)
         self._shape: Array | None = None
         self._unconfirmed = False
         self._portraits: list[Any] = []
         self._stride = 1
         self._faceprint: Array | None = None
 
-    def is_replaced(self, face: Face, colours: Array) -> bool:
-        """Say whether a cut has put another face in this one's place."""
-        if self._look is None or colours @ self._look[1] > SAME_COLOURS:
-            return False
-        return texture(face.crop) @ texture(self._look[0]) < SAME_TEXTURE
+    def is_replaced(self, look: Look) -> bool:
+        """Say whether a cut or a dissolve has put another face in this one's place."""
+        earlier, last = self._looks[0], self._looks[-1]
+        if look.palette @ last.palette < SAME_COLOURS and look.texture @ last.texture < SAME_TEXTURE:
+            return True
+        # Without colour, a dissolve cannot be told from a turn of the head.
+        return (
+            0 < look.palette @ earlier.palette < SAME_COLOURS_LATER
+            and look.texture @ earlier.texture < SAME_TEXTURE
+        )
 
-    def extend(self, face: Face, colours: Array, region: Region) -> None:
+    def extend(self, face: Face, look: Look, region: Region) -> None:
         if (elapsed := face.frame.time - self.end) > 0:
             self.velocity = (region.x - self.region.x) / elapsed, (region.y - self.region.y) / elapsed
-        self.end, self.region, self._look = face.frame.time, region, (face.crop, colours)
+        self.end, self.region = face.frame.time, region
+        self._looks.append(look)
         if face.quality:
-            self._sample(face, colours)
+            self._sample(face, look)
             self._watch(face)
             self.frames += 1
             self.seconds += face.frame.slot.end - face.frame.slot.start
@@ -63,12 +72,13 @@ class Trail:
         """Keep no pictures of a face that is out of sight."""
         if self._portraits:
             self.faceprint()
-        self._portraits, self._look, self._shape = [], None, None
+        self._portraits, self._shape = [], None
+        self._looks.clear()
 
-    def _sample(self, face: Face, colours: Array) -> None:
+    def _sample(self, face: Face, look: Look) -> None:
         """Keep a few portraits, evenly spread however long the trail grows."""
         if self.frames % self._stride == 0:
-            self._portraits.append(self.recognizer.portrait(face, colours))
+            self._portraits.append(self.recognizer.portrait(face, look))
             self._faceprint = None
             if len(self._portraits) > MOST_PORTRAITS:
                 self._portraits, self._stride = self._portraits[::2], 2 * self._stride
