@@ -24,7 +24,8 @@ PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => do
 # Resolves with the times at which the live page changed its readings, over so many seconds.
 WATCH = """(seconds) => new Promise((done) => {
   const times = [];
-  new MutationObserver(() => times.push(performance.now() / 1000)).observe(byId("status"), { childList: true });
+  const observer = new MutationObserver(() => times.push(performance.now() / 1000));
+  observer.observe(byId("status"), { childList: true });
   setTimeout(() => done(times), seconds * 1000);
 })"""
 

@@ -1,6 +1,7 @@
 import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,17 @@ def test_cancelling_frees_the_worker_and_a_restart_resumes_the_rest(tmp_path):
         (first, "cancelled"),
         (third, "queued"),
     ]
+
+
+def test_cancelling_and_deleting_at_once_never_costs_the_worker(tmp_path):
+    jobs = Jobs(Shelf(tmp_path), None, [Stuck()])
+    with ThreadPoolExecutor(4) as threads:
+        for _ in range(10):
+            until_running(jobs, id := added(jobs))
+            for call in [threads.submit(act, id) for act in (jobs.cancel, jobs.delete) * 2]:
+                call.result()
+    jobs.close()
+    assert not Shelf(tmp_path).read()
 
 
 def test_two_servers_cannot_share_a_folder(tmp_path):

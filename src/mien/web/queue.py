@@ -70,8 +70,8 @@ class Jobs:
         with self._changed:
             if id in self._jobs and self._jobs[id].is_pending:
                 self._change(id, state="cancelled")
-                self._stop(id)
                 self.shelf.update(self._jobs[id])
+            self._stop(id)
 
     def delete(self, id: str) -> None:
         with self._changed:
@@ -126,7 +126,7 @@ class Jobs:
             done = worker.run(
                 self._work, job, folder, progress=lambda share: self._change(job.id, progress=share)
             )
-        except (MienError, OSError) as error:
+        except Exception as error:  # Whatever becomes of one job, the thread must go on to the next.
             return {"state": "failed", "error": str(error).replace(str(folder / job.upload), job.name)}
         return done | {"state": "done", "progress": 1.0}
 
