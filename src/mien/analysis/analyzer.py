@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Analyzer:
 
     def analyze(
         self,
-        source: Where | IO[bytes] | np.ndarray | Iterable[Any] | None = None,
+        source: Any = None,
         progress: Progress | None = None,
         *,
         span: tuple[float, float] | None = None,
@@ -105,7 +105,7 @@ class Analyzer:
             with tempfile.TemporaryDirectory() as folder:
                 copy = Path(folder, Path(name).name)
                 with copy.open("wb") as file:
-                    shutil.copyfileobj(source, file)  # type: ignore[misc]
+                    shutil.copyfileobj(source, file)
                 found = self.analyze(
                     copy, progress, span=span, text=text, transcript=transcript, signals=signals, name=name
                 )
@@ -125,7 +125,7 @@ class Analyzer:
             source, name = sounds_of(source, rate), name or "sound"
         live = Live(Session(self.reader, self._wanted(cues), cues=cues), name or "stream")
         for item in source:
-            live.feed(item)  # type: ignore[arg-type]
+            live.feed(item)
             if progress:
                 progress(live.intake.end, None)
         return live.finish()

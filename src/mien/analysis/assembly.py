@@ -51,7 +51,7 @@ def assemble(
         duration=round(float(whole.end), TIME_DECIMALS),
         size=session.watching.size,
         model=reader.facts,
-        **tabulate(origin.name, reader.facts.tasks, rows, presence),  # type: ignore[arg-type]
+        **tabulate(origin.name, reader.facts.tasks, rows, presence),
         frames=_in_time([frame_rows(reader, person) for person in people], "time"),
         turns=_in_time([turn_rows(person) for person in people], "start"),
         gaps=pd.DataFrame({"start": gaps[:, 0], "end": gaps[:, 1], "reason": reasons}),

@@ -1,7 +1,7 @@
 """The columns of the timeline and the summary, for any model's tasks."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from mien.models.description import Task
 from mien.tracks import Array
 
 Columns = dict[str, Array]
-Table = Mapping[str, Array] | pd.DataFrame
+Table: TypeAlias = Mapping[str, Array] | pd.DataFrame
 
 DECIMALS = 6
 TIME_DECIMALS = 3

@@ -20,11 +20,11 @@ def signal_files(
     recording: Path, inputs: Mapping[str, Input], signals: Where | Mapping[str, Where] | None, decoded: bool
 ) -> dict[str, Path]:
     """Find the file of each input that reads one. A recording that is not decoded may be that file itself."""
-    files = {}
+    files: dict[str, Path] = {}
     for name, given in inputs.items():
         apart = given.signal == "body" or given.set == "imported"
         source = signals.get(name) if isinstance(signals, Mapping) else signals if apart else None
-        if found := (source and _named_like(recording, Path(source), name)):
+        if source and (found := _named_like(recording, Path(source), name)):
             files[name] = found
         elif not apart or not (decoded or signals):
             files[name] = recording

@@ -1,7 +1,7 @@
 """Who speaks when, and what they say, gathered as a recording goes by."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -83,11 +83,13 @@ class Conversation:
 
         def attributed(cue: Cue) -> Cue:
             near = stretches[max(0, bisect_left(starts, cue.start) - 2) : bisect_left(starts, cue.end) + 1]
-            heard: Counter[str] = Counter()
+            heard: dict[str, float] = defaultdict(float)
             for stretch in near:
-                heard[stretch.speaker] += stretch.overlap(Span(cue.start, cue.end))  # type: ignore[assignment]
+                heard[stretch.speaker] += stretch.overlap(Span(cue.start, cue.end))
             nearest = min(near, key=lambda stretch: max(stretch.start - cue.end, cue.start - stretch.end))
-            return replace(cue, speaker=heard.most_common(1)[0][0] if heard.total() else nearest.speaker)
+            return replace(
+                cue, speaker=max(heard, key=heard.__getitem__) if any(heard.values()) else nearest.speaker
+            )
 
         return [*map(attributed, self.cues), *utterances(map(attributed, words))]
 

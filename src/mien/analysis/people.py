@@ -78,7 +78,7 @@ def _relabelled(findings: Findings, names: Mapping[str, str]) -> Findings:
         parts.append(pooled(_columns(group), tasks) | text | {"seconds": np.zeros(1)})
     return replace(
         findings,
-        **tabulate(findings.recording, tasks, concatenated(parts), _columns(presence)),  # type: ignore[arg-type]
+        **tabulate(findings.recording, tasks, concatenated(parts), _columns(presence)),
         frames=kept(findings.frames),
         turns=kept(findings.turns),
         presence=presence,

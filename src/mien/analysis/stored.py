@@ -62,7 +62,7 @@ def read_findings(folder: Path) -> Findings:
             duration=stored["duration"],
             size=stored["size"] and tuple(stored["size"]),
             model=ModelFacts(**stored["model"] | {"tasks": tasks}),
-            **{name: _table(**stored[name]) for name in TABLES},  # type: ignore[arg-type]
+            **{name: _table(**stored[name]) for name in TABLES},
             thumbnails={person: base64.b64decode(text) for person, text in stored["thumbnails"].items()},
             notes=tuple(stored["notes"]),
             damage=stored["damage"],
@@ -78,7 +78,8 @@ def _table_json(table: pd.DataFrame) -> Iterator[str]:
     yield f'{{"columns": {json.dumps(dict(zip(table.columns.tolist(), types, strict=True)))}, "rows": ['
     for first in range(0, len(table), PART):
         rows = (table if len(table) <= PART else table[first : first + PART]).to_numpy(object)
-        yield ", " * (first > 0) + json.dumps(np.where(rows == rows, rows, None).tolist())[1:-1]  # type: ignore[call-overload]
+        cells = [[None if cell != cell else cell for cell in row] for row in rows.tolist()]
+        yield ", " * (first > 0) + json.dumps(cells)[1:-1]
     yield "]}"
 
 

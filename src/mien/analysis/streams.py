@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
@@ -78,14 +78,14 @@ def sounds_of(samples: Array, rate: int) -> Iterator[Sound]:
         yield Sound(first / rate, second[0], rate, second)
 
 
-def read_ahead(items: Iterable[Item], depth: int) -> Iterator[Item]:
+def read_ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
     """Make the items on another thread, at most `depth` ahead of their use."""
     source = iter(items)
     with ThreadPoolExecutor(1, "mien-decode") as thread:
-        coming = deque(thread.submit(next, source, None) for _ in range(depth))  # type: ignore[arg-type]
+        coming = deque(thread.submit(next, source, None) for _ in range(depth))
         try:
             while (item := coming.popleft().result()) is not None:
-                coming.append(thread.submit(next, source, None))  # type: ignore[arg-type]
+                coming.append(thread.submit(next, source, None))
                 yield item
         finally:
             thread.shutdown(cancel_futures=True)

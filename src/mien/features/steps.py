@@ -90,7 +90,7 @@ def window_texts(cues: Sequence[Cue], spans: Sequence[Span]) -> list[str]:
     for span in spans:
         overlap = np.minimum(ends, span.end) - np.maximum(starts, span.start)
         enough = np.minimum(min(ENOUGH, (span.end - span.start) / 2), (ends - starts) / 2)
-        texts.append(spoken_text(cues[index] for index in np.flatnonzero(overlap >= enough)))
+        texts.append(spoken_text(cues[index] for index in np.flatnonzero(overlap >= enough).tolist()))
     return texts
 
 

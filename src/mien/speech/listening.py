@@ -1,6 +1,6 @@
 """Stretches of speech in a stream of sound, found a block at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,9 +66,10 @@ class Listener:
         """Find the speech in a span without settling it."""
         start = max(span.start - LEAD, self.tape.start)
         sound = self.tape.cut(Span(start, span.end))
+        channels: Mapping[int, Array | None] = speaking_channels(sound[1:])
         found = [
             Stretch(max(first, span.start), last, channel)
-            for channel, allowed in (speaking_channels(sound[1:]) or {MIX: None}).items()
+            for channel, allowed in (channels or {MIX: None}).items()
             for first, last in find_speech(sound[channel], start, allowed)
             if last - span.start > SLIVER
         ]
