@@ -1,0 +1,187 @@
+"""The default recipe's whole shape on tiny backbones with random weights, and `adapt` over the result."""
+
+import wave
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from PIL import Image
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import BertConfig, BertModel, ResNetConfig, ResNetModel, WhisperConfig, WhisperModel
+from typer.testing import CliRunner
+
+from mien import cli
+from mien.analysis.analyzer import Analyzer
+from mien.corpora.manifest import read_manifest
+from mien.errors import MienError
+from mien.features.catalogue import Request
+from mien.media.decode import Recording
+from mien.models.assets import asset
+from mien.models.description import read_description
+from mien.models.model import Model
+from mien.networks.streams import Stream
+from mien.tracks import trim
+from mien.training import run
+from mien.training.material import Material
+from mien.training.recipe import read_recipe
+from mien.training.stages import load_network
+
+LABELS = {"anger": "i hate it", "happiness": "i love it so", "neutral": "it is"}
+
+
+def tiny_backbones(folder):
+    """Save them, and give the changes that put them in the recipe."""
+    torch.manual_seed(0)
+    heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2, "decoder_layers": 0}
+    tokens = {
+        "vocab_size": 4,
+        "pad_token_id": 0,
+        "bos_token_id": 1,
+        "eos_token_id": 1,
+        "decoder_start_token_id": 1,
+    }
+    whisper = WhisperConfig(d_model=16, encoder_layers=1, encoder_ffn_dim=16, **heads, **tokens)
+    WhisperModel(whisper).save_pretrained(folder / "whisper")
+    resnet = ResNetConfig(embedding_size=4, hidden_sizes=[8, 8], depths=[1, 1], layer_type="basic")
+    ResNetModel(resnet).save_pretrained(folder / "resnet")
+    words = ["[PAD]", "[UNK]", *sorted(set(" ".join(LABELS.values()).split()))]
+    bert = BertConfig(
+        vocab_size=len(words), hidden_size=8, num_hidden_layers=1, num_attention_heads=2, intermediate_size=8
+    )
+    BertModel(bert).save_pretrained(folder / "bert")
+    tokenizer = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    voice = f"backbone = '{folder / 'whisper'}', layers = 1, width = 8"
+    face = f"backbone = '{folder / 'resnet'}', size = 32"
+    settings = {"prosody": voice, "voiceprint": voice, "expression": face, "faceprint": face}
+    settings["text"] = f"backbone = '{folder / 'bert'}', layers = 1"
+    return [
+        f"features.tokens.options.tokenizer = '{folder / 'tokenizer.json'}'",
+        *(
+            f"stages.{name} = {{settings = [{{{given}}}], epochs = 1, batch = 4}}"
+            for name, given in settings.items()
+        ),
+        *(f"stages.{name}.epochs = 2" for name in ("voice", "fusion")),
+        "stages.fusion.pairs = 32",
+    ]
+
+
+def save_sound(path, samples):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((samples * 20_000).astype("<i2").tobytes())
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    """Four people, each with a stretch of speech, a picture and a text for each label."""
+    folder, random, rows = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0), []
+    with Recording(asset("demo-speech")) as recording:
+        speech = np.concatenate([sound.samples for sound in recording.stream(video=False)])
+    for person, split in enumerate(["train", "train", "dev", "test"]):
+        for place, (label, text) in enumerate(LABELS.items()):
+            name, start = f"{person}-{label}", 16_000 * (1 + 2 * place)
+            save_sound(folder / f"{name}.wav", speech[start : start + 32_000] * (1 - person / 10))
+            Image.fromarray(random.integers(0, 80 * place + 60, (48, 48), np.uint8)).save(
+                folder / f"{name}.png"
+            )
+            row = {"speaker": f"p{person}", "split": split, "emotion": label}
+            rows.append(row | {"corpus": "crema-d", "path": f"{name}.wav"})
+            rows.append(row | {"corpus": "ferplus", "path": f"{name}.png", "face_crop": True})
+            rows.append(row | {"corpus": "goemotions", "text": text})
+    save_sound(folder / "rain.wav", random.uniform(-1, 1, 16_000))
+    rows.append({"corpus": "esc-10", "path": "rain.wav", "split": "train"})
+    pd.DataFrame(rows).to_csv(folder / "all.csv", index=False)
+    return folder / "all.csv"
+
+
+@pytest.fixture(scope="module")
+def tiny(corpus, own_cache, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in own_cache.items():
+            patch.setenv(name, value)
+        run.train(
+            read_recipe("default", tiny_backbones(folder)), read_manifest(corpus), folder / "run", "cpu", 1
+        )
+    return folder / "run"
+
+
+def test_the_recipe_gives_a_model_of_the_shipped_shape(tiny):
+    built, shipped = read_description(tiny), Model().description
+    assert (built.stages, built.readings, built.inputs) == (shipped.stages, shipped.readings, shipped.inputs)
+
+
+@pytest.mark.parametrize(
+    ("row", "given", "encoder", "signal"),
+    [
+        (27, "speech", "prosody", "voice"),
+        (28, "face-crops", "expression", "face"),
+        (29, "tokens", "text", "words"),
+    ],
+)
+def test_a_clip_scores_the_same_in_training_and_in_analysis(
+    tiny, corpus, cached_apart, row, given, encoder, signal
+):
+    table, model = read_manifest(corpus), Model(tiny)
+    (tracks,) = Material(table, {given: Request(given, model.options(given))}, 1).tracks(
+        [given], [row], model
+    )
+    values = tracks[given].values[None]
+    mask = torch.ones(1, 1, dtype=torch.bool)
+    with torch.no_grad():
+        logits = load_network(tiny / "stages" / encoder)(
+            {given: Stream(torch.tensor(trim(values)).float(), mask)}
+        )
+        streams = {
+            f"{encoder}.{task}": Stream(logits[task][:, None], mask) for task in ("emotion", "sentiment")
+        }
+        trained = load_network(tiny / "stages" / signal)(streams)["emotion"].sigmoid()[0]
+    analyzer = Analyzer(tiny, face_crops=True)
+    summary = analyzer.analyze(table["path"][row] or None, text=table["text"][row] or None).summary
+    # The graphs are int8, and the networks that they came from are not.
+    np.testing.assert_allclose(summary.filter(regex="^emotion_").iloc[0], trained, atol=0.01)
+
+
+def adapt(tiny, table, corpus, out):
+    table.to_csv(mine := corpus.with_name(f"{out.parent.name}.csv"), index=False)
+    changes = ["--set", f"base = '{tiny}'", "--set", "stages.own-voice.rate = 0.05"]
+    given = ["train", "adapt", "--corpus", mine, "-o", out, "--jobs", "1", *changes]
+    return CliRunner().invoke(cli.build(), [*map(str, given)], catch_exceptions=False).stdout
+
+
+def test_adapt_learns_the_users_own_labels_and_prints_the_gain(tiny, corpus, cached_apart, tmp_path):
+    table = pd.read_csv(corpus).query("corpus == 'crema-d'")
+    own = table["emotion"].map({"anger": "tense", "happiness": "keen", "neutral": "bored"})
+    printed = adapt(
+        tiny, table[["path"]].assign(speaker=table["speaker"] + "-new", emotion=own), corpus, tmp_path / "run"
+    )
+    assert "On 3 test clips of 1 held-out speaker" in printed
+    assert ["emotion", "UAR", "0.0%", "100.0%"] in [line.split() for line in printed.splitlines()]
+    adapted = read_description(tmp_path / "run")
+    assert {name: task.labels for name, task in adapted.tasks.items()} == {
+        "emotion": ("bored", "keen", "tense")
+    }
+    assert {"voiceprint", "faceprint"} < {stage.name for stage in adapted.stages}
+    assert (tmp_path / "run" / "prosody.onnx").read_bytes() == (tiny / "prosody.onnx").read_bytes()
+    assert Analyzer(tmp_path / "run").analyze(corpus.with_name("3-anger.wav")).summary[
+        "emotion"
+    ].tolist() == ["tense"]
+
+
+def test_adapt_takes_sentiment_alone_and_every_signal_and_scores_nobody_that_the_base_has_met(
+    tiny, corpus, cached_apart, tmp_path
+):
+    table = pd.read_csv(corpus).query("corpus != 'esc-10'")
+    table["sentiment"] = table.pop("emotion").map({"anger": "neg", "happiness": "pos", "neutral": "neutral"})
+    table["split"] = table["speaker"].map({"p0": "test", "p1": "train", "p2": "dev", "p3": "train"})
+    assert "Nobody is held out" in adapt(tiny, table, corpus, tmp_path / "run")
+    adapted = read_description(tmp_path / "run")
+    assert (list(adapted.tasks), list(adapted.readings)) == (["sentiment"], ["voice", "face", "words"])
+
+
+def test_adapt_says_how_to_name_another_column(tiny, corpus, cached_apart, tmp_path):
+    with pytest.raises(MienError, match=r"tasks\.emotion\.column"):
+        adapt(tiny, pd.read_csv(corpus).rename(columns={"emotion": "mood"}), corpus, tmp_path / "run")

@@ -1,0 +1,86 @@
+import shutil
+import wave
+from concurrent.futures import ThreadPoolExecutor
+
+import h5py
+import numpy as np
+import pytest
+
+from mien.corpora.manifest import read_manifest
+from mien.errors import MienError
+from mien.features.catalogue import Request
+from mien.training import material
+from mien.training.material import Material
+
+
+@pytest.fixture
+def extracted(tmp_path, monkeypatch):
+    """List the files that are read from now on, into an empty cache."""
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "cache"))
+    paths, extract = [], material.extract_tracks
+    monkeypatch.setattr(
+        material,
+        "extract_tracks",
+        lambda path, *given, **how: paths.append(path) or extract(path, *given, **how),
+    )
+    return paths
+
+
+def values(manifest, name="good", request=None, rows=range(4)):
+    source = Material(read_manifest(manifest), {name: request or Request("imported")}, jobs=1)
+    return [tracks[name].values.tolist() if tracks else None for tracks in source.tracks([name], rows, None)]
+
+
+@pytest.fixture
+def copy(manifest, tmp_path):
+    return shutil.copytree(manifest.parent, tmp_path / "moved") / manifest.name
+
+
+def test_tracks_are_kept_by_content_wherever_the_files_are(manifest, copy, extracted):
+    first = values(manifest)
+    assert values(copy) == first and len(extracted) == 4
+    copy.with_name("good2.csv").write_text("time,x0,x1\n0,7,8\n")
+    assert values(copy) == [*first[:2], [[7, 8]], first[3]] and len(extracted) == 5
+
+
+def test_other_settings_give_other_tracks(manifest, extracted):
+    both, one = values(manifest), values(manifest, request=Request("imported", {"columns": "x1"}))
+    assert one[0] == [step[1:] for step in both[0]]
+    assert len(values(manifest, request=Request("imported", window=2, hop=2))[0]) < len(both[0])
+
+
+def test_an_entry_of_a_shared_file_is_read_again_when_the_file_changes(tmp_path, extracted):
+    (tmp_path / "m.csv").write_text("speaker,features_good\nx,all.csd#a\nx,all.csd#b\n")
+    for start in (1, 3):
+        with h5py.File(tmp_path / "all.csd", "w") as file:
+            for value, entry in enumerate("ab", start):
+                file[f"top/data/{entry}/features"], file[f"top/data/{entry}/intervals"] = [[value]], [[0, 1]]
+        assert values(tmp_path / "m.csv", rows=[0, 1]) == [[[start]], [[start + 1]]]
+
+
+def test_two_runs_at_once_share_one_cache(manifest, extracted):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(values, [manifest] * 2)
+    extracted.clear()
+    assert values(manifest) == first == second and not extracted
+
+
+def test_a_broken_file_costs_only_its_row_in_every_run(copy, extracted):
+    copy.with_name("good1.csv").write_text("time,x0\nsoon,1\n")
+    for _ in range(2):
+        assert [found is None for found in values(copy)] == [False, True, False, False]
+
+
+def test_if_no_file_can_be_read_the_cause_is_given(copy, extracted):
+    copy.with_name("good0.csv").unlink()
+    with pytest.raises(MienError, match=r"No clip could be read for good\. .*good0\.csv"):
+        values(copy, rows=[0])
+
+
+def test_the_voice_is_taken_from_the_audio_column(tmp_path, extracted):
+    with wave.open(str(tmp_path / "mic.wav"), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(np.random.default_rng(0).integers(-9000, 9000, 16_000, "<i2").tobytes())
+    (tmp_path / "m.csv").write_text("path,audio\ncamera.mp4,mic.wav\n")
+    assert values(tmp_path / "m.csv", request=Request("waveform"), rows=[0])[0]
+    assert extracted == [str(tmp_path / "mic.wav")]
