@@ -15,7 +15,7 @@ def read(root: Path, derived: Path, media: Path | None = None) -> pd.DataFrame:
     rows = []
     for coach, split in muse.partition(root).items():
         features = {
-            column: _segments(folder / coach, derived / folder.name / coach)
+            column: _segments(folder / coach, derived / folder.name / Path(coach).name)
             for column, folder in folders.items()
         }
         for path in muse.tables_in(root / "label_segments" / coach):

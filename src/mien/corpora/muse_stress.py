@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from mien.corpora import muse
+from mien.corpora.curves import read_curve
 from mien.tables import numbers, read_table, write_table
 
 TARGETS = {"valence": "valence", "arousal": "physio-arousal"}
@@ -19,7 +20,7 @@ def read(root: Path, derived: Path, media: Path | None = None) -> pd.DataFrame:
         name = f"{Path(subject).name}.csv"
         curves = {task: root / "label_segments" / folder / name for task, folder in TARGETS.items()}
         if curves := {task: path for task, path in curves.items() if path.is_file()}:
-            clock = numbers(read_table(next(iter(curves.values())), need=["timestamp"]), "timestamp").tolist()
+            clock = [round(1000 * start) for start in read_curve(next(iter(curves.values()))).starts]
             features = {
                 column: _on_clock(folder / name, clock, derived / folder.name / name)
                 for column, folder in folders.items()
@@ -30,12 +31,12 @@ def read(root: Path, derived: Path, media: Path | None = None) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _on_clock(path: Path, clock: list[float], copy: Path) -> Path:
+def _on_clock(path: Path, clock: list[int], copy: Path) -> Path:
     """Give features the labels' timestamps. The baseline joins by row, and some sets start a step early."""
     stamps = numbers(muse.read_clock(path), "timestamp").tolist()
     count = min(len(stamps), len(clock))
     if stamps[:count] == clock[:count]:
         return path
     table = read_table(path, infer=True).iloc[:count]
-    write_table(table.assign(timestamp=[round(stamp) for stamp in clock[:count]]), copy)
+    write_table(table.assign(timestamp=clock[:count]), copy)
     return copy

@@ -16,6 +16,7 @@ from mien.training.evaluation.scores import LEVEL, SLICE
 
 # The scores that are shown, in order; scores.csv has more. Those that are no share keep their decimals.
 NAMES = {
+    "answered": "Answered",
     "uar": "UAR",
     "accuracy": "Accuracy",
     "weighted_f1": "WF1",
@@ -31,7 +32,7 @@ NAMES = {
     "calibration_error": "ECE",
 }
 DECIMAL = ("auc", "ccc", "pearson", "mae", "calibration_error")
-LEADING = ["auc", "ccc", "uar", "accuracy", "mwa", "pearson"]
+LEADING = ["auc", "ccc", "uar", "accuracy", "mwa", "pearson", "answered"]
 BANDS = 5
 METHOD = (
     f"Shares are in percent. Brackets hold a {LEVEL:.0%} interval from resampling speakers, which is too "
@@ -61,19 +62,19 @@ def task_tables(evaluation: Evaluation, brief: bool = False) -> Iterator[Table]:
     """Give a table for each task. A brief one has only the scores that are usually quoted."""
     whole = evaluation.scores[evaluation.scores["group"] == ""]
     for task, scores in whole.groupby("task", sort=False):
-        quoted = {"accuracy", *_leading(scores, SLICE)["metric"]}
+        quoted = {"answered", "accuracy", *_leading(scores, SLICE)["metric"]}
         rows, shown = [], [name for name in NAMES if not brief or name in quoted]
         for key, own in scores.groupby(SLICE):
             figures = {row["metric"]: row for row in own.to_dict("records")}
-            counted = next((figures[name] for name in LEADING if name in figures), figures["answered"])
+            counted = next(figures[name] for name in LEADING if name in figures)
             rows.append(
                 {
                     "Corpus": slice_name(*key),
                     "Rows": f"{counted['rows']:,}",
                     "Speakers": f"{counted['speakers']:,}",
                 }
-                | {"Answered": _number("answered", figures["answered"]["value"])}
                 | {NAMES[name]: _figure(figures[name]) if name in figures else "" for name in shown}
+                | {"Answered": _number("answered", figures["answered"]["value"])}
             )
         yield _table(task.capitalize(), "", rows)
 
