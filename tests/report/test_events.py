@@ -46,6 +46,7 @@ def test_a_row_without_times_is_the_whole_recording(events_of):
         ("event,start,end\n,1,2\n", "row 2: event '' is empty"),
         ("event,start\nrest,5\n", "not when they end"),
         ("event,start (ms),end (ms)\nrest,5,9\n", "none named start"),
+        ("session,group\na,x\nb,y\n", "which recording each group has"),
         ("event,start,end\n", "lists no events"),
         ("a,b\n1,2\n", "no column named event"),
     ],

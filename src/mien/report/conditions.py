@@ -25,7 +25,8 @@ def summarise_events(study: Study, tasks: Mapping[str, Task], baseline: str | No
     """Give a row for each event and person. One who was absent has no reading."""
     values = value_columns(tasks)
     header = [*KEYS, *readings({column: np.zeros(0) for column in values}, tasks)]
-    rows, wholes = [], []
+    rows: list[dict[str, Any]] = []
+    wholes: list[dict[str, Any]] = []
     for findings, events in study:
         rows += _rows(findings, events)
         if baseline == WHOLE:

@@ -15,7 +15,7 @@ from mien.tables import read_table, refuse, seconds
 WHOLE = "all"
 # Each column and its other names, among them those of a BIDS events file.
 NAMES = {
-    "recording": ("recording", "path", "file", "filename", "file_name"),
+    "recording": ("recording", "path", "file", "filename", "file_name", "video", "audio", "clip"),
     "person": ("person",),
     "participant": ("participant", "subject", "participant_id"),
     "event": ("event", "condition", "trial_type", "label"),
@@ -36,6 +36,9 @@ def read_events(path: str | Path) -> pd.DataFrame:
     events = pd.DataFrame({column: table.get(given[column], "") for column in texts}, table.index)
     if given["event"]:
         refuse(table, given["event"], events["event"] == "", "is empty. Name the event")
+    for column in ("group", "participant"):
+        if events[column].nunique() > 1 and not (given["recording"] or given["person"]):
+            raise MienError(f"{path} does not say which recording each {column} has. Add a column recording.")
     unread = [name for name in table if name.startswith(("start", "end", "time", "from"))]
     if unread and not given["start"]:
         raise MienError(

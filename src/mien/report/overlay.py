@@ -93,14 +93,14 @@ def write_overlay(findings: Findings, path: Path) -> None:
         rate = Fraction(min(recording.frame_rate or 25, FASTEST)).limit_denominator(1001)
         video = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "20"})
         # 4:2:0 video needs even sides.
-        video.width, video.height = size = tuple(side + side % 2 for side in findings.size)
+        video.width, video.height = (side + side % 2 for side in findings.size)
         video.pix_fmt, video.thread_type = "yuv420p", "AUTO"
         video.codec_context.colorspace = Colorspace.ITU709
         layout = "stereo" if recording.channels == 2 else "mono"
         audio = output.add_stream("aac", SAMPLE_RATE, layout=layout) if recording.has_audio else None
         for piece in recording.stream(fps=float(rate), rates=(SAMPLE_RATE,)):
             if not isinstance(piece, Sound):
-                picture = piece.resized(size)
+                picture = piece.resized((video.width, video.height))
                 painter.draw(picture, piece.time)
                 frame = av.VideoFrame.from_numpy_buffer(picture, "rgb24")
                 frame = frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709)
@@ -108,8 +108,7 @@ def write_overlay(findings: Findings, path: Path) -> None:
                 output.mux(video.encode(frame))
             elif audio:
                 output.mux(audio.encode(_audio_frame(piece, layout)))
-        for stream in filter(None, (video, audio)):
-            output.mux(stream.encode(None))
+        output.mux([*video.encode(None), *(audio.encode(None) if audio else ())])
 
 
 def _audio_frame(sound: Sound, layout: str) -> av.AudioFrame:

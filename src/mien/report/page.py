@@ -26,7 +26,7 @@ def write_report(findings: Findings, folder: Path, shareable: bool = False) -> P
     """Write the report. A shareable one holds no face, no words and no path or link to the recording."""
     findings = anonymised(findings) if shareable else findings
     with replacing(folder / FILE) as draft:
-        draft.write_bytes(report_html(findings, findings.source and link(findings.source, folder)))
+        draft.write_bytes(report_html(findings, link(findings.source, folder) if findings.source else None))
     return folder / FILE
 
 

@@ -18,10 +18,12 @@ Name = Annotated[
 class Options(BaseModel):
     """The options of `mien analyze` that a caller may choose."""
 
-    use: str | None = Field(None, description="Signals to read, such as voice,face,words.", max_length=100)
-    export: str = Field("", description="Files to add, such as elan,vtt.", max_length=100)
+    use: str | None = Field(
+        default=None, description="Signals to read, such as voice,face,words.", max_length=100
+    )
+    export: str = Field(default="", description="Files to add, such as elan,vtt.", max_length=100)
     face_crops: bool = False
-    speakers: int | None = Field(None, ge=1, le=100)
+    speakers: int | None = Field(default=None, ge=1, le=100)
     shareable: bool = False
 
 
@@ -33,9 +35,13 @@ class Job(BaseModel):
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     options: Options = Options()
     state: State = "queued"
-    progress: float = Field(0.0, description="From 0 to 1; 0 while the recording's length is unknown.")
-    error: str | None = Field(None, description="Why it failed or, if it is done, where the file broke off.")
-    summary: list[dict[str, Any]] = Field([], description="The rows of summary.csv.")
+    progress: float = Field(
+        default=0.0, description="From 0 to 1; 0 while the recording's length is unknown."
+    )
+    error: str | None = Field(
+        default=None, description="Why it failed or, if it is done, where the file broke off."
+    )
+    summary: list[dict[str, Any]] = Field(default=[], description="The rows of summary.csv.")
     files: list[str] = []
 
     @property

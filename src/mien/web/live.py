@@ -29,7 +29,7 @@ LONGEST_HOURS = 4
 
 
 class Message(BaseModel):
-    time: float = Field(0.0, ge=0, allow_inf_nan=False)
+    time: float = Field(default=0.0, ge=0, allow_inf_nan=False)
     sound: Base64Bytes = b""
     picture: Base64Bytes = b""
     save: Name | None = None
