@@ -5,11 +5,14 @@ from sklearn.metrics import roc_auc_score
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import mien
+from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
 from mien.features.catalogue import Request, load_extractor
 from mien.features.phrase import first_sentences
 from mien.features.table import text_tracks
 from mien.speech.transcript import Cue
+from mien.training.recipe import read_recipe
+from mien.training.run import train
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "it", "rain", "##s", "again", ".", "!"]
 
@@ -79,6 +82,20 @@ def test_the_phrase_feature_tells_jokes_from_headlines():
     values = np.concatenate([track.values for track in text_tracks(jokes + headlines, Request("phrase"))])
     assert values.shape == (4, 256)
     assert roc_auc_score([1, 0], values[1::2] @ (values[0] - values[2])) == 1
+
+
+def test_the_recipe_trains_a_phrase_network_on_another_model(bert, tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "cache"))
+    rows = [
+        f"{'it rains. ' * count}{end},{int(end == '!')}" for count in range(1, 21) for end in ("!", "again")
+    ]
+    (tmp_path / "texts.csv").write_text("\n".join(["text,humor", *rows]))
+    changes = [f"features.sentences.options.model = '{bert[0]}'", "stages.phrase.epochs = 2"]
+    train(
+        read_recipe("humour-phrase", changes), read_manifest(tmp_path / "texts.csv"), tmp_path / "run", jobs=1
+    )
+    table = mien.extract(None, "phrase", text="it rains!", model=tmp_path / "run")
+    assert table.shape == (1, 2 + 256) and table.to_numpy().max() > 0
 
 
 def test_missing_words_or_a_missing_model_are_named(data, tmp_path):

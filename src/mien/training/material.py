@@ -15,8 +15,10 @@ from mien.features.cache import TrackCache, digest, file_digest, request_digest
 from mien.features.catalogue import Request
 from mien.features.extraction import extract_tracks
 from mien.features.steps import load_set
+from mien.features.table import text_tracks
 from mien.models.model import Model
 from mien.tracks import Track
+from mien.training.one_person import person_tracks
 from mien.training.sources import Source, source_of
 from mien.windows import Span
 from mien.workers import Pool
@@ -152,18 +154,26 @@ def _extract_pack(job: Pack) -> dict[Source, str]:
     requests, work = job
     made: dict[str, dict[str, Track | None]] = {}
     unreadable = {}
-    # A set that cannot be loaded is no fault of any clip's, and ends the run.
+    texts = [(source, keys) for source, keys in work if source.text and not source.path and not source.span]
     for name in {name for _, keys in work for name in keys}:
-        load_set(requests[name])
-    for source, keys in work:
+        # A set that cannot be loaded is no fault of any clip's, and ends the run.
+        reads = load_set(requests[name]).set.reads
+        if reads == "cues" and (batch := {keys[name]: one.text for one, keys in texts if name in keys}):
+            made[name] = dict(zip(batch, text_tracks(list(batch.values()), requests[name]), strict=True))
+    for source, lacking in work:
+        keys = {name: key for name, key in lacking.items() if key not in made.get(name, ())}
+        wanted = {name: requests[name] for name in keys}
         try:
-            tracks = extract_tracks(
-                source.path or None,
-                {name: requests[name] for name in keys},
-                span=source.span,
-                text=source.text,
-                face_crops=source.face_crop,
-            )
+            if source.person:
+                tracks = person_tracks(source.path, source.person, wanted, source.span, source.text)
+            else:
+                tracks = extract_tracks(
+                    source.path or None,
+                    wanted,
+                    span=source.span,
+                    text=source.text,
+                    face_crops=source.face_crop,
+                )
         except MienError as error:
             unreadable[source] = str(error)
             continue
