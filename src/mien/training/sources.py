@@ -21,6 +21,7 @@ class Source:
     text: str
     face_crop: bool
     decoded: bool  # or else read as a table, whose faults must not cost the row its recording
+    person: str = ""  # as an analysis names them; if empty, whoever is there longest
 
     @property
     def span(self) -> Span | None:
@@ -31,7 +32,8 @@ class Source:
     def key(self) -> str:
         file, _, entry = self.path.rpartition("#")
         content = [file_digest(file), entry] if file and Path(file).is_file() else content_of(self.path)
-        return digest([content, self.start, self.end, self.text, self.face_crop])
+        whose = [self.person] if self.person else []
+        return digest([content, self.start, self.end, self.text, self.face_crop, *whose])
 
 
 def source_of(cells: Mapping[Hashable, Any], name: str, set_name: str) -> Source | None:
@@ -52,4 +54,6 @@ def source_of(cells: Mapping[Hashable, Any], name: str, set_name: str) -> Source
         return None
     start, end = (None if math.isnan(cells[edge]) else cells[edge] for edge in ("start", "end"))
     text = cells["text"] if worded else ""
-    return Source(path, start, end, text, bool(cells["face_crop"]), kind.reads != "file")
+    decoded, person = kind.reads != "file", cells.get("person")
+    whose = person if decoded and path and isinstance(person, str) else ""
+    return Source(path, start, end, text, bool(cells["face_crop"]), decoded, whose)

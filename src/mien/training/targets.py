@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mien.corpora.curves import read_curve
+from mien.corpora.manifest import strongest
 from mien.errors import MienError
 from mien.features.cache import content_of, digest
 from mien.labels import EMOTIONS, NEUTRAL, SENTIMENT_OF, SENTIMENTS, canonical
@@ -102,7 +103,8 @@ def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
 
     names = _names(cells, task)
     if task.kind == "classes" and column == "emotion" and spread:
-        names = names.where(names != "", _names(_strongest(table, tuple(spread)), task))
+        intense = pd.DataFrame(_columns(table, prefix, tuple(spread)), table.index, spread)
+        names = names.where(names != "", _names(strongest(intense), task))
     if task.from_emotion:
         names = names.where(names != "", _sentiments(table, task))
     found = {*names, *(spread if task.kind == "multilabel" else ())} - {""}
@@ -136,15 +138,6 @@ def _read(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:
 def _names(cells: pd.Series, task: TaskRecipe) -> pd.Series:
     spelt = {canonical(label): label for label in task.labels} | task.merge
     return cells.fillna("").astype(str).map(lambda cell: spelt.get(canonical(cell), canonical(cell)))
-
-
-def _strongest(table: pd.DataFrame, emotions: tuple[str, ...]) -> pd.Series:
-    """Name the one emotion that is most intense in each row, or neutral if all are absent."""
-    intensities = _columns(table, "emotion_", emotions)
-    known = np.nan_to_num(intensities)
-    alone = ((known == known.max(axis=1, keepdims=True)) & (known > 0)).sum(axis=1) == 1
-    otherwise = np.where((intensities == 0).all(axis=1), NEUTRAL, "")
-    return pd.Series(np.where(alone, np.array(emotions)[known.argmax(axis=1)], otherwise), table.index)
 
 
 def _sentiments(table: pd.DataFrame, task: TaskRecipe) -> Array:
