@@ -1,9 +1,12 @@
 import pytest
 
 import mien
+from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
 from mien.features.catalogue import Request
 from mien.models.assets import asset
+from mien.models.model import Model
+from mien.training.material import Material
 from mien.training.one_person import person_tracks
 from mien.windows import Span
 
@@ -13,8 +16,9 @@ REQUESTS = {"box": Request("face-box"), "speech": Request("speech")}
 def test_each_person_gets_their_own_face_and_only_the_speaker_the_voice():
     path = str(asset("demo-speech"))
     findings = mien.Analyzer().analyze(path)
-    assert len(findings.summary) == 2
-    for person, signals in findings.summary[["person", "signals"]].to_numpy():
+    seen = findings.summary[findings.summary["signals"].str.contains("face")]
+    assert len(seen) == 2
+    for person, signals in seen[["person", "signals"]].to_numpy():
         tracks = person_tracks(path, person, REQUESTS, Span(2, 5))
         (face,) = tracks["box"]
         left = findings.frames.loc[findings.frames["person"] == person, "x"].median()
@@ -22,3 +26,12 @@ def test_each_person_gets_their_own_face_and_only_the_speaker_the_voice():
         assert bool(tracks["speech"]) == ("voice" in signals)
     with pytest.raises(MienError, match="nobody called 'Anna'"):
         person_tracks(path, "Anna", REQUESTS, None)
+
+
+def test_training_reads_the_person_that_a_row_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
+    rows = [f"{asset('demo-speech')},2,4,person {number}\n" for number in (1, 2)]
+    (tmp_path / "mine.csv").write_text("path,start,end,person\n" + "".join(rows))
+    material = Material(read_manifest(tmp_path / "mine.csv"), REQUESTS, jobs=1)
+    first, second = material.tracks(["box"], [0, 1], Model())
+    assert abs(first["box"].values[:, 0].mean() - second["box"].values[:, 0].mean()) > 0.1
