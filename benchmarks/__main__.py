@@ -39,7 +39,7 @@ def main() -> int:
     known = all_cases()
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
-        epilog="\n".join(f"{name:12}{(case.__doc__ or '').strip()}" for name, case in known.items()),
+        epilog="\n".join(f"{name:15}{(case.__doc__ or '').strip()}" for name, case in known.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("data", type=Path, help="the folder of corpora")
