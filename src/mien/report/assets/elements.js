@@ -49,7 +49,7 @@ function records({ columns, data }) {
 }
 
 function clock(seconds, decimals = 0) {
-  const whole = Number(seconds.toFixed(decimals));
+  const whole = decimals ? Number(seconds.toFixed(decimals)) : Math.floor(seconds);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   const rest = (whole % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;

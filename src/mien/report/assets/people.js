@@ -38,7 +38,7 @@ function readReport(data) {
 
 function portrait({ name, thumbnail }) {
   if (thumbnail) return h("img.portrait", { src: `data:image/jpeg;base64,${thumbnail}`, alt: "" });
-  return h("span.portrait", { "aria-hidden": "true" }, name.match(/\d+$/)?.[0] ?? [...name][0].toUpperCase());
+  return h("span.portrait", { "aria-hidden": "true" }, [...name][0].toUpperCase() + (name.match(/\d+$/)?.[0] ?? ""));
 }
 
 function timeSpent(task, person) {
