@@ -22,7 +22,6 @@ from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Lesson
 from mien.training.objective import Objective
 from mien.training.recipe import StageRecipe
-from mien.training.samples import draw
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +70,7 @@ def fit(
     while len(progress.history) < recipe.epochs and progress.stale < (recipe.patience or math.inf):
         epoch = len(progress.history)
         torch.manual_seed(seed * 10_007 + epoch * 101 + rank)
-        order = draw(lesson.weights, len(lesson.train), np.random.default_rng([seed, epoch]))
-        groups = np.array_split(order, max(1, len(order) // recipe.batch))
+        groups = lesson.epoch(np.random.default_rng([seed, epoch]))
         # In a batch too small to share out, samples are repeated.
         shares = [np.resize(group, max(len(group), ranks))[rank::ranks] for group in groups]
         network.train(not recipe.heads_only)

@@ -1,5 +1,6 @@
 """Everything that one stage trains on, served as batches of tensors."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +17,11 @@ from mien.networks.streams import Shapes, Stream, Streams
 from mien.tracks import Array, trim
 from mien.training.face_augmentation import augment_face
 from mien.training.recipe import StageRecipe
-from mien.training.samples import Sample
+from mien.training.samples import Sample, draw
 from mien.training.targets import Targets
 from mien.training.voice_augmentation import augment_voice
+
+SORTED_BATCHES = 12
 
 
 class Batch(NamedTuple):
@@ -56,6 +59,25 @@ class Lesson:
     def kin(self) -> Array:
         names = next(iter(self.targets.values())).names
         return np.where(names == "", -1 - np.arange(len(names)), pd.factorize(names)[0])
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.array(
+            [trim(track.values).shape[-1] for sample in self.train for track in sample.inputs if track]
+        )
+
+    def epoch(self, random: np.random.Generator) -> list[Array]:
+        """Draw an epoch's samples, grouped into batches."""
+        order = draw(self.weights, len(self.train), random)
+        count = max(1, len(order) // self.recipe.batch)
+        if not self.ragged or self.recipe.augment:
+            return np.array_split(order, count)
+        # Samples of like length share a batch, so that little of it is padding.
+        runs = np.array_split(order, math.ceil(count / SORTED_BATCHES))
+        groups = np.array_split(
+            np.concatenate([run[self.lengths[run].argsort(kind="stable")] for run in runs]), count
+        )
+        return [groups[index] for index in random.permutation(count)]
 
     def collate(self, samples: Sequence[Sample]) -> Batch:
         aligned = self.recipe.aligned or self.recipe.unit == "sequence"
