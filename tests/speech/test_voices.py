@@ -46,3 +46,13 @@ def test_a_known_voice_keeps_its_speech_while_the_camera_is_on_the_listener():
 
 def test_a_face_that_is_no_person_gets_no_speech():
     assert attribute(clues([0], [{"poster": 5}]), {})[0].startswith(UNSEEN)
+
+
+def test_a_face_has_one_side_of_a_call_however_it_moves():
+    given = [
+        Clue(Stretch(at, at + 2), side=side, mouths={"a": odds})
+        for at, side, odds in ((0, "1", 6), (3, "2", 2))
+    ]
+    first, second = attribute(given, {"a": "a"})
+    assert first == "a"
+    assert second.startswith(UNSEEN)

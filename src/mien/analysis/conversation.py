@@ -66,7 +66,9 @@ class Conversation:
     def clues_of(self, stretches: Sequence[Stretch], tape: Tape) -> list[Clue]:
         long = [stretch for stretch in stretches if stretch.end - stretch.start >= SHORTEST_PRINT]
         # A short clip has no other voice to compare with.
-        if self.reader.speakers == 1 or (self.ending and not self.clues and len(long) < 2):
+        if self.reader.speakers == 1 or (
+            self.ending and not self.clues and len(long) < (self.reader.speakers or 3)
+        ):
             long = []
         prints = {
             stretch: self.reader.voiceprint(tape.cut(stretch.span)[stretch.channel]) for stretch in long

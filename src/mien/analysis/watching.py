@@ -53,7 +53,7 @@ class Seen:
         return rows[bisect_left(rows["end"], since) :].copy()
 
     def note_mouth(self, time: float, opening: float) -> None:
-        if self.openings and abs(opening - self.openings[-1]) > 2 * TALKING:
+        if self.openings and abs(opening - self.openings[-1]) > 1.5 * TALKING:
             self.moved = time
         self.mouth_times.append(time)
         self.openings.append(opening)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,18 @@ from mien.speech.voices import tell_apart
 from mien.tracks import Array
 
 UNSEEN = "voice "
-# The most log-odds that a voice's other stretches can add to a face, or take from it.
-BY_SOUND, BY_SIDE = 2.5, 20.0
+# Log-odds that the mouths in sight must have against them, in all, before a voice is believed to be unseen.
 DOUBT = 1.5
+
+
+class Trust(NamedTuple):
+    """What it is worth, in log-odds for a face, that stretches share a voice."""
+
+    together: float  # the most that a voice's other stretches can add or take away
+    rival: float  # against each voice but the one that fits the face best
+
+
+BY_SOUND, BY_SIDE = Trust(2.5, 2.0), Trust(20.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -36,22 +46,29 @@ def attribute(clues: Sequence[Clue], faces: Mapping[str, str], speakers: int | N
     for row, clue in zip(odds, clues, strict=True):
         for face in clue.mouths.keys() & faces.keys():
             row[people.index(faces[face])] += clue.mouths[face]
-    in_sight = odds != 0
-    for voice in np.unique(voices):
-        own = odds[voices == voice]
-        odds[voices == voice] += np.clip((own.sum(axis=0) - own) / np.sqrt(len(own)), -trust, trust)
-    for voice in np.unique(voices) if people else ():
-        # Someone unseen is believed in only if the mouths in sight speak clearly against themselves.
-        unseen = (voices == voice) & (odds.max(axis=1) <= 0)
-        if -odds[unseen].max(axis=1, initial=-np.inf).sum() < DOUBT:
-            odds[unseen] += DOUBT * in_sight[unseen]
+    if people:
+        odds = _weighed_by_voice(odds, voices, trust)
     return [
         people[row.argmax()] if row.max(initial=0) > 0 else f"{UNSEEN}{voice}"
         for row, voice in zip(odds, voices, strict=True)
     ]
 
 
-def _voices(clues: Sequence[Clue], seconds: Array, speakers: int | None) -> tuple[Array, float]:
+def _weighed_by_voice(mouths: Array, voices: Array, trust: Trust) -> Array:
+    """Let each voice's stretches speak for one another. Odds are (stretch, person), 0 if out of sight."""
+    groups = [voices == voice for voice in np.unique(voices)]
+    best = np.array([mouths[own].sum(axis=0) / np.sqrt(own.sum()) for own in groups]).argmax(axis=0)
+    odds = mouths.copy()
+    for voice, own in enumerate(groups):
+        others = (mouths[own].sum(axis=0) - mouths[own]) / np.sqrt(own.sum())
+        odds[own] += others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
+        unseen = own & (odds.max(axis=1) <= 0)
+        if -odds[unseen].max(axis=1).sum() < DOUBT:
+            odds[unseen] += DOUBT * (mouths[unseen] != 0)
+    return odds
+
+
+def _voices(clues: Sequence[Clue], seconds: Array, speakers: int | None) -> tuple[Array, Trust]:
     """Number the voices, and say how far that can be trusted."""
     sides = list(dict.fromkeys(clue.side for clue in clues if clue.side))
     sided = np.array([bool(clue.side) for clue in clues])

@@ -8,9 +8,9 @@ from mien.tracks import Array
 # Seconds watched either side of a stretch: that a mouth rests when the sound does is evidence too.
 AROUND = 0.4
 # Mean change of the opening in 0.2 s, as a share of the span of the eyes, at which talk is as likely as rest.
-TALKING, STEP = 0.007, 0.2
+TALKING, STEP = 0.009, 0.2
 # Log-odds for each e-fold of movement, and their limits. Past the upper one, only timing tells mouths apart.
-MOVEMENT, STILL, MOVING = 3.5, -8.0, 4.0
+MOVEMENT, STILL, MOVING = 3.5, -8.0, 5.0
 # Log-odds for each unit of correlation over TYPICAL frames, counted from what a chance match reaches.
 AGREEMENT, CHANCE, TYPICAL = 4.0, 0.2, 12
 FEWEST_FRAMES = 3
