@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import mien
 from mien.media.decode import Recording
+from mien.models.assets import asset
+from mien.speech.transcript import Cue
+from mien.windows import Span
 
 RATE = 16_000
 TURN = 3.0
@@ -93,3 +98,32 @@ def test_a_transcripts_speakers_are_believed(analyzer, speech, wav, tmp_path):
         ["person 1", "Hello."],
         ["person 2", "Goodbye."],
     ]
+
+
+def test_only_speech_is_transcribed_and_each_word_goes_to_its_speaker(speech, wav):
+    heard = []
+
+    def words(samples):
+        heard.append(len(samples) / RATE)
+        return [Cue(0.5, 1.0, "Hello."), Cue(heard[-1] - 1.0, heard[-1] - 0.5, "Goodbye.")]
+
+    # A folder with no transcript keeps the real Whisper from being loaded up front.
+    turn, rest = speech[: 3 * RATE], np.zeros(20 * RATE)
+    path = wav([np.r_[turn, rest], np.r_[rest, turn]])
+    analyzer = mien.Analyzer(use="voice,words", transcript=path.parent)
+    analyzer.reader.whisper = SimpleNamespace(words=words)
+    turns = analyzer.analyze(path).turns
+    assert turns[["person", "text"]].to_numpy().tolist() == [["person 1", "Hello."], ["person 2", "Goodbye."]]
+    assert turns["start"][1] > 20
+    assert sum(heard) < 8
+
+
+def test_frames_between_slots_leave_the_others_as_they_were():
+    with Recording(asset("demo-speech")) as recording:
+        plain, more = (
+            [(frame.time, frame.slot) for frame in recording.frames(span=Span(0, 3), between=between)]
+            for between in (False, True)
+        )
+    assert [(time, slot) for time, slot in more if slot.end > slot.start] == plain
+    assert 1.5 * len(plain) < len(more) <= 2 * len(plain)
+    assert more == sorted(more)
