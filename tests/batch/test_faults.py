@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from mien.models.assets import asset
+from mien.models.assets import asset, models_folder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 NAMES = [f"in/{number:02}.wav" for number in range(30)]
@@ -93,3 +94,15 @@ def test_analysis_opens_no_connection_and_imports_no_torch(tmp_path, mien):
         time.sleep(0.01)
     audited = [line for line in command.communicate()[0].splitlines() if line.startswith("AUDIT")]
     assert (command.returncode, audited, connections) == (0, ["AUDIT import av"], [])
+
+
+@pytest.mark.parametrize(
+    "arguments", [("-m", "mien", "analyze", "a.wav"), ("-c", "import mien; mien.analyze('a.wav')")]
+)
+def test_onnx_runtime_keeps_no_device_id_or_events_to_send(talks, tmp_path, arguments):
+    talks("a.wav")
+    asset("voice-activity")
+    (home := tmp_path / "home").mkdir()
+    bare = {"HOME": str(home), "MIEN_MODELS": str(models_folder())}
+    subprocess.run([sys.executable, *arguments], env=bare, check=True, capture_output=True)
+    assert list(home.rglob("*onnxruntime*")) == []
