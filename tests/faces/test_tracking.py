@@ -105,8 +105,9 @@ def test_a_newcomer_is_found_within_a_second(clip, watch):
     assert [len(faces) for faces in seen[7:]] == [2] * 9
 
 
-def test_a_poster_is_no_person_even_if_the_camera_shakes(clip, watch):
-    pairs = zip(there_and_back(clip(1013), 15), shaken(clip(1041)[0], 15), strict=True)
+@pytest.mark.parametrize("actor", [1006, 1020, 1041])
+def test_a_poster_is_no_person_even_if_the_camera_shakes(clip, watch, actor):
+    pairs = zip(there_and_back(clip(1013), 15), shaken(clip(actor)[0], 15), strict=True)
     seen, tracker = watch([np.hstack(pair) for pair in pairs])
     assert [[face.box[0] < 480 for face in faces.values()] for faces in seen] == [[True]] * 15
     assert "pictures" in tracker.notes()[0]
@@ -114,7 +115,7 @@ def test_a_poster_is_no_person_even_if_the_camera_shakes(clip, watch):
 
 def test_a_person_who_sits_still_is_one(data, clip, watch):
     with Recording(data / "ravdess/Video/01-01-01-01-02-01-01.mp4") as recording:
-        waiting = [cv2.resize(frame.rgb(), (640, 360)) for frame in recording.frames()][:3]
+        waiting = [cv2.resize(frame.rgb(), (640, 360)) for frame in recording.frames()][:5]
     pairs = zip(there_and_back(clip(1013), 20), there_and_back(waiting, 20), strict=True)
     assert len(everyone(watch([np.hstack(pair) for pair in pairs])[0])) == 2
 

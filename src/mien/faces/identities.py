@@ -1,6 +1,7 @@
 """Which trails are one person's, and which are nobody's."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -27,13 +28,13 @@ def group(trails: Sequence[Trail], recognizer: Recognizer) -> list[list[Trail]]:
         trail, placed = trails[index], owners >= 0
         lapses = np.maximum(starts - trail.end, trail.start - ends)
         margins = recognizer.compare(sums[:count], prints[index])
-        close = np.flatnonzero(placed & (lapses > 0) & (lapses <= LONGEST_LAPSE))
+        close = np.flatnonzero(placed & (lapses > 0) & (lapses <= LONGEST_LAPSE)).tolist()
         margins[[owners[other] for other in close if _continues(trail, trails[other])]] += recognizer.doubt
         margins[owners[placed & (lapses <= 0)]] = -1
-        owners[index] = owner = margins.argmax() if count and margins.max() > 0 else count
+        owners[index] = owner = int(margins.argmax()) if count and margins.max() > 0 else count
         count = max(count, owner + 1)
         sums[owner] += trail.frames**0.5 * prints[index]
-    return [[trails[index] for index in np.flatnonzero(owners == owner)] for owner in range(count)]
+    return [list(compress(trails, owners == owner)) for owner in range(count)]
 
 
 def _continues(one: Trail, other: Trail) -> bool:

@@ -38,7 +38,7 @@ def read_openface(path: Path, columns: Sequence[str] | None = None) -> list[Trac
             "or with no output option, which writes everything."
         )
     values = matrix(table, columns).astype(np.float32)
-    return _tracks(table, values, np.isfinite(values).all(axis=1), tuple(columns))
+    return _tracks(table, values, tuple(columns))
 
 
 def read_hog(path: Path) -> list[Track]:
@@ -59,8 +59,8 @@ def read_hog(path: Path) -> list[Track]:
             f"{path} has {len(records)} records and {beside.name} has {len(table)} rows. "
             "Use the two files of one run."
         )
-    values = records[:, HOG_HEADER:]
-    return _tracks(table, values, (records[:, HOG_HEADER - 1] > 0) & np.isfinite(values).all(axis=1), ())
+    records[records[:, HOG_HEADER - 1] <= 0] = np.nan
+    return _tracks(table, records[:, HOG_HEADER:], ())
 
 
 def run_openface(program: str, video: Path, columns: Sequence[str]) -> list[Track]:
@@ -87,7 +87,7 @@ def _read_rows(path: Path) -> pd.DataFrame:
     return read_table(path, need=("confidence",), keep_case=True, infer=True)
 
 
-def _tracks(table: pd.DataFrame, values: Array, valid: Array, columns: tuple[str, ...]) -> list[Track]:
+def _tracks(table: pd.DataFrame, values: Array, columns: tuple[str, ...]) -> list[Track]:
     """Split rows by face. A picture's faces have no time, and stand at 0."""
     starts = np.zeros(len(table))
     if "timestamp" in table:
@@ -100,8 +100,9 @@ def _tracks(table: pd.DataFrame, values: Array, valid: Array, columns: tuple[str
         np.minimum(np.append(steps, np.median(steps)), 2 * np.median(steps)) if len(steps) else np.zeros(1)
     )
     ends = starts + lasts[np.unique(starts, return_inverse=True)[1]]
+    valid: Array = np.asarray(np.isfinite(values).all(axis=1))
     if "success" in table:
-        valid = valid & (numbers(table, "success") > 0).to_numpy()
+        valid &= (numbers(table, "success") > 0).to_numpy()
     whose = next((numbers(table, name) for name in ("face_id", "face") if name in table), None)
     faces = np.zeros(len(table)) if whose is None else whose.fillna(0).to_numpy()
     order = np.argsort(starts, kind="stable")

@@ -5,10 +5,12 @@ import math
 import cv2
 import numpy as np
 
+from mien.faces.face import CROP
 from mien.tracks import Array
 
 # The brows, eyes and mouth, in a crop of half the size.
 TOP, LEFT, HEIGHT, WIDTH = 10, 10, 34, 28
+EVERYWHERE = np.ones((CROP // 2, CROP // 2), np.uint8)
 STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-4)
 
 
@@ -22,7 +24,8 @@ def has_changed(before: Array, after: Array, side: float) -> bool:
     template = before[TOP : TOP + HEIGHT, LEFT : LEFT + WIDTH]
     start = np.array([[1, 0, LEFT], [0, 1, TOP]], np.float32)
     try:
-        _, matrix = cv2.findTransformECC(template, after, start, cv2.MOTION_AFFINE, STEPS)
+        # Its own smoothing is turned off: it bends the template's edges, and so the fit.
+        _, matrix = cv2.findTransformECC(template, after, start, cv2.MOTION_AFFINE, STEPS, EVERYWHERE, 1)
     except cv2.error:  # They are too unlike to be laid over each other.
         return True
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

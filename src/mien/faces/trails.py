@@ -42,7 +42,7 @@ class Trail:
         if look.palette @ last.palette < SAME_COLOURS and look.texture @ last.texture < SAME_TEXTURE:
             return True
         # Without colour, a dissolve cannot be told from a turn of the head.
-        return (
+        return bool(
             0 < look.palette @ earlier.palette < SAME_COLOURS_LATER
             and look.texture @ earlier.texture < SAME_TEXTURE
         )
