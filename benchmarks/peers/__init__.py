@@ -7,11 +7,12 @@ from pathlib import Path
 from benchmarks.bench import Cost, measure
 from benchmarks.inputs import FOLDER
 
+# The arguments of each call to `pip install`.
 REQUIREMENTS = {
-    # fer imports pkg_resources, which later setuptools lacks.
-    "fer": ("fer", "tensorflow", "setuptools<80"),
-    "nkululeko": ("nkululeko",),
-    "torch": ("torch", "transformers", "av"),
+    # fer's own list brings gigabytes of torch for a detector that it leaves off. It imports pkg_resources.
+    "fer": ["--no-deps fer", "tensorflow opencv-python-headless<5 requests pillow setuptools<80"],
+    "nkululeko": ["nkululeko"],
+    "torch": ["torch transformers av"],
 }
 
 
@@ -22,7 +23,8 @@ def python(environment: str) -> Path:
         print(f"Installing {environment} into {folder}", file=sys.stderr)
         venv.create(folder, clear=True)
         pip = (sys.executable, "-m", "pip", "--python", interpreter)
-        measure(*pip, "install", "--quiet", *REQUIREMENTS[environment])
+        for arguments in REQUIREMENTS[environment]:
+            measure(*pip, "install", "--quiet", *arguments.split())
         (folder / "installed.txt").write_text(measure(*pip, "freeze").printed)
     return interpreter
 
