@@ -34,7 +34,9 @@ WATCH = """(seconds) => new Promise((done) => {
 def tab(*flags: str) -> Iterator[Any]:
     try:
         with launched(*flags) as browser:
-            yield browser.new_page()
+            page = browser.new_page()
+            page.set_default_timeout(180_000)
+            yield page
     except pytest.skip.Exception as reason:
         raise Unmeasured(str(reason)) from None
 
