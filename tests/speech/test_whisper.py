@@ -83,3 +83,33 @@ def test_packing_neither_cuts_nor_moves_a_word(seed):
     assert words
     words += transcription.finish()
     np.testing.assert_allclose([(word.start, word.end, int(word.text)) for word in words], said, atol=1e-3)
+
+
+class Forgetful(Bursts):
+    """Given more than three words, it skips the third and draws the fourth over its place."""
+
+    def words(self, samples):
+        words = super().words(samples)
+        return (
+            words
+            if len(words) <= 3
+            else [*words[:2], Cue(words[2].start, words[3].start, words[3].text), *words[4:]]
+        )
+
+
+class Looping(Bursts):
+    """Given more than three words, it goes on repeating the last."""
+
+    def words(self, samples):
+        words = super().words(samples)
+        return words + [Cue(words[-1].end, words[-1].end, words[-1].text)] * (20 if len(words) > 3 else 0)
+
+
+@pytest.mark.parametrize("listener", [Forgetful(), Looping()])
+def test_a_skip_or_a_loop_is_heard_again_in_smaller_parts(listener):
+    transcription = Transcription(listener)
+    for number, seconds in enumerate([1, 1, 2, 1, 1, 1], start=1):
+        transcription.feed(10 * number, np.full(seconds * RATE, number, np.float32))
+    assert [(round(word.start), word.text) for word in transcription.finish()] == [
+        (10 * n, str(n)) for n in range(1, 7)
+    ]

@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Iterable
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,9 @@ RATE = 16_000
 CONTEXT = 30 * RATE  # Whisper costs the same for any length up to this, so stretches are packed into it
 PAUSE = RATE // 2  # the most silence kept between two stretches
 FRAME = RATE // 10
+TICK = 0.021  # seconds; Whisper's times come in steps of 0.02
+MOST_UNHEARD = 4  # words
+SHORTEST_HALVED, SHORTEST_SKIPPED = 4 * RATE, 3 * RATE // 2
 
 
 def converted(size: str) -> Path:
@@ -78,7 +82,7 @@ class Whisper:
             samples,
             language=self.language or "en",
             multilingual=self.language is None and self.model.model.is_multilingual,
-            beam_size=1,
+            beam_size=2,
             temperature=0,
             condition_on_previous_text=False,
             word_timestamps=True,
@@ -118,31 +122,50 @@ class Transcription:
         )
         words = []
         while len(self.samples) > CONTEXT:
-            words += self._take(self._quietest())
+            words += self._take(quietest(self.samples, CONTEXT * 3 // 4, CONTEXT))
         return words
 
     def finish(self) -> list[Cue]:
         return self._take(len(self.samples))
 
-    def _quietest(self) -> int:
-        """Find the last place to cut that is likely to fall between words."""
-        first = CONTEXT * 3 // 4
-        energy = np.square(self.samples[first:CONTEXT]).reshape(-1, FRAME).sum(axis=1)
-        return CONTEXT - int(energy[::-1].argmin()) * FRAME - FRAME // 2
-
     def _take(self, count: int) -> list[Cue]:
         samples, times = self.samples[:count], self.times[:count]
         self.samples, self.times = self.samples[count:], self.times[count:]
-        heard = np.flatnonzero(~np.isnan(times))
+        return sorted(self._words(samples, times), key=lambda word: word.start)
+
+    def _words(self, samples: Array, times: Array, again: bool = False) -> list[Cue]:
+        """Transcribe, and try again where Whisper repeats itself without end or skips a sentence."""
         if not samples.any():
             return []
-        stretches = np.split(heard, np.flatnonzero(np.diff(heard) > 1) + 1)
-        firsts, lasts = np.array([(stretch[0], stretch[-1]) for stretch in stretches]).T
-        words = []
-        for word in self.whisper.words(samples):
+        heard = self.whisper.words(samples)
+        # Words that were never said have no sound to be aligned with, so they take no time.
+        lasting = [word for word in heard if word.end - word.start > TICK]
+        if len(heard) - len(lasting) > MOST_UNHEARD:
+            if len(samples) > SHORTEST_HALVED:
+                cut = quietest(samples, len(samples) // 3, 2 * len(samples) // 3)
+                halves = slice(cut), slice(cut, None)
+                return [word for half in halves for word in self._words(samples[half], times[half], again)]
+            heard = lasting
+        firsts, ends = (
+            np.flatnonzero(np.diff(np.isfinite(times), prepend=False, append=False)).reshape(-1, 2).T
+        )
+        said: list[list[Cue]] = [[] for _ in firsts]
+        for word in heard:
             # Whisper counts a pause as part of a word, which must not reach across the silence left out.
             start, end = round(word.start * RATE), round(word.end * RATE)
-            stretch = (np.minimum(end, lasts) - np.maximum(start, firsts)).argmax()
-            span = times[np.clip([start, end], firsts[stretch], lasts[stretch])]
-            words.append(Cue(float(span[0]), float(span[1]), word.text))
-        return words
+            stretch = (np.minimum(end, ends) - np.maximum(start, firsts)).argmax()
+            span = times[np.clip([start, end], firsts[stretch], ends[stretch] - 1)]
+            said[stretch].append(Cue(float(span[0]), float(span[1]), word.text))
+        skipped = (ends - firsts >= SHORTEST_SKIPPED) & (np.array([len(words) for words in said]) < 2)
+        # A skipped sentence draws its neighbours' words over itself, so they are heard again with it.
+        doubted = np.convolve(skipped, [1, 1, 1])[1:-1] > 0
+        if again or doubted.all() or not doubted.any():
+            return list(chain(*said))
+        kept = np.repeat(np.append(False, doubted), np.diff(firsts, prepend=0, append=len(samples)))
+        return [*chain(*compress(said, ~doubted)), *self._words(samples[kept], times[kept], again=True)]
+
+
+def quietest(samples: Array, first: int, last: int) -> int:
+    """Find the last place between two others that is likely to fall between words."""
+    frames = samples[last - (last - first) // FRAME * FRAME : last].reshape(-1, FRAME)
+    return last - int(np.square(frames).sum(axis=1)[::-1].argmin()) * FRAME - FRAME // 2
