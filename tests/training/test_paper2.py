@@ -156,6 +156,16 @@ def test_the_mining_recipe_takes_whichever_sets_a_plain_manifest_supplies(train,
     assert pd.read_csv(folder / "features-combined.csv")["features"].tolist() == ["mfcc + geometry"]
 
 
+def test_mining_goes_on_without_a_set_that_finds_no_signal(train, manifest, tmp_path):
+    (tmp_path / "blank.csv").write_text("time,x0\n")
+    table = read_manifest(manifest).assign(features_noise=str(tmp_path / "blank.csv"))
+    folder = train(
+        "stages.head = {mine = true, optional = true, inputs = ['good', 'noise', 'other']}", table=table
+    )
+    assert sorted(pd.read_csv(folder / "features-alone.csv")["features"]) == ["good", "other"]
+    assert list(read_description(folder).inputs) == ["good", "other"]
+
+
 def test_mining_ranks_each_set_and_finds_the_pair_that_completes_each_other(train):
     folder = train("stages.head = {mine = true, inputs = ['noise', 'good', 'other'], trial = [0, 1]}")
     alone, combined = (pd.read_csv(folder / f"features-{name}.csv") for name in ("alone", "combined"))

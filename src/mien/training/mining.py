@@ -24,6 +24,8 @@ def mine(candidates: Sequence[StageRecipe], search: Search) -> tuple[Trained, li
             inputs = [name for name in offered if name in (*chosen, added)]
             trials += [stage.model_copy(update={"inputs": inputs}) for stage in candidates]
         winner, tried = search(trials)
+        # An optional input may turn out empty, as a face set does on films that show nobody.
+        offered = [name for name in offered if any(name in trained.recipe["inputs"] for trained in tried)]
         if len(winner.recipe["inputs"]) in (len(chosen), len(offered)):
             return winner, tried
         chosen = winner.recipe["inputs"]

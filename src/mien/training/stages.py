@@ -24,7 +24,7 @@ from mien.training.export import export
 from mien.training.fit import fit
 from mien.training.lesson import Lesson
 from mien.training.material import Material
-from mien.training.preparation import lesson_digest, prepare, stage_of
+from mien.training.preparation import NothingToLearnError, lesson_digest, prepare, stage_of
 from mien.training.recipe import StageRecipe, nearest
 from mien.training.samples import draw
 from mien.training.targets import Targets
@@ -68,18 +68,22 @@ class StageTrainer:
         if len(candidates) == 1:
             trained = self._candidate(candidates[0], stages / name, model)
             return trained, [trained]
-        places = [stages / f"{name}-search" / str(number) for number in range(len(candidates))]
-        tried = [
-            self._candidate(recipe, place, model) for recipe, place in zip(candidates, places, strict=True)
-        ]
-        best = int(np.argmax([trained.dev for trained in tried]))
+        tried: dict[Path, Trained] = {}
+        for number, recipe in enumerate(candidates):
+            place = stages / f"{name}-search" / str(number)
+            try:
+                tried[place] = self._candidate(recipe, place, model)
+            except NothingToLearnError:
+                if not recipe.optional or (number == len(candidates) - 1 and not tried):
+                    raise
+        best = max(tried, key=lambda place: tried[place].dev)
         if self.accelerator.is_main_process and read_record(stages / name) != tried[best]:
             self._forget(stages / name)
             for suffix in (".safetensors", ".json"):
                 with replacing((stages / name).with_suffix(suffix)) as draft:
-                    shutil.copyfile(places[best].with_suffix(suffix), draft)
+                    shutil.copyfile(best.with_suffix(suffix), draft)
         self.accelerator.wait_for_everyone()
-        return tried[best], tried
+        return tried[best], list(tried.values())
 
     def export(self, trained: Trained, model: Model) -> None:
         """Write the stage's graph, unless it is there already."""
