@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Some tests load ONNX Runtime before they import mien.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 pytest_plugins = ["miniatures"]
 
 

@@ -1,6 +1,7 @@
 """Read expressed emotion and sentiment from voice, face, words and body signals."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from mien.media.frame import Frame
     from mien.media.sound import Sound
     from mien.report.result import Result, load
+
+# ONNX Runtime reports to its makers by default, and reads this switch only as it loads (its Privacy.md).
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Analyzer", "Frame", "MienError", "Result", "Sound", "analyze", "extract", "load"]
 

@@ -122,7 +122,7 @@ class Worker:
             [sys.executable, "-P", "-c", CHILD, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**ONE_THREAD, **os.environ, **share, "ORT_DISABLE_TELEMETRY": "1"},
+            env={**ONE_THREAD, **os.environ, **share},
         )
         self.replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self.calling = False

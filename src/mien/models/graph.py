@@ -1,12 +1,8 @@
 """ONNX graphs on ONNX Runtime."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-
-# ONNX Runtime reports to its makers by default, and reads this switch only as it loads (its Privacy.md).
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime
