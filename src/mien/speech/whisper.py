@@ -15,7 +15,7 @@ from mien.tracks import Array
 
 RATE = 16_000
 CONTEXT = 30 * RATE  # Whisper costs the same for any length up to this, so stretches are packed into it
-PAUSE = RATE // 2  # the most silence kept between two stretches
+PAUSE = RATE // 4  # the most silence kept between two stretches
 FRAME = RATE // 10
 TICK = 0.021  # seconds; Whisper's times come in steps of 0.02
 MOST_UNHEARD = 4  # words
