@@ -1,0 +1,106 @@
+"""From labelled clips to a scored model, beside nkululeko."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.bench import MIEN, Bench, Row, measure
+from benchmarks.peers import python
+from mien.models.assets import models_folder
+
+TEST_SPEAKERS = ("12", "14", "15")
+DEV_SPEAKERS = ("10",)
+# What each tool calls the features. nkululeko reads Whisper's last layer, which is the fourth of tiny.
+FEATURES = {
+    "eGeMAPS": ("os", '{ set = "egemaps", window = 10, hop = 10 }'),
+    "Whisper tiny": (
+        "whisper-tiny",
+        '{ set = "encoder", window = 10, hop = 10, options = { model = "openai/whisper-tiny", layer = 4 } }',
+    ),
+}
+RECIPE = """
+tasks.emotion.kind = "classes"
+features.sound = {features}
+
+[stages.voice]
+inputs = ["sound"]
+tasks = ["emotion"]
+unit = "clip"
+network = "linear"
+settings.spread = false
+balance = 1
+rate = 0.01
+epochs = 20
+schedule = "cosine"
+keep = "last"
+"""
+SETTINGS = """
+[EXP]
+root = {folder}/
+name = run
+[DATA]
+databases = ['train', 'test']
+train = {clips}/train.csv
+train.type = csv
+train.split_strategy = train
+test = {clips}/test.csv
+test.type = csv
+test.split_strategy = test
+target = emotion
+[FEATS]
+type = ['{features}']
+scale = standard
+[MODEL]
+type = svm
+"""
+
+
+def wav_corpus(bench: Bench) -> Path:
+    """Write EmoDB as the 16 kHz WAV files that its authors publish, with each tool's tables."""
+    folder = bench.folder()
+    measure(*MIEN, "corpus", "emodb", bench.files("emodb")[0], "-o", folder / "emodb.csv")
+    table = pd.read_csv(folder / "emodb.csv")
+    sources = [folder / path for path in table["path"]]
+    table["path"] = [folder / f"{path.stem}.wav" for path in sources]
+    for first in range(0, len(table), 50):
+        batch = list(
+            enumerate(zip(sources[first : first + 50], table["path"][first : first + 50], strict=True))
+        )
+        reads = [part for _, (source, _) in batch for part in ("-i", source)]
+        writes = [part for index, (_, wav) in batch for part in ("-map", index, "-ar", 16_000, wav)]
+        measure("ffmpeg", *reads, *writes)
+    speakers = table["speaker"].str.removeprefix("emodb/")
+    table["split"] = speakers.map(dict.fromkeys(TEST_SPEAKERS, "test") | dict.fromkeys(DEV_SPEAKERS, "dev"))
+    table = table.fillna({"split": "train"})
+    table.to_csv(folder / "emodb.csv", index=False)
+    for split, rows in table.rename(columns={"path": "file"}).groupby(table["split"].replace("dev", "train")):
+        rows[["file", "speaker", "emotion"]].to_csv(folder / f"{split}.csv", index=False)
+    return folder
+
+
+def nkululeko(bench: Bench) -> Iterator[Row]:
+    """Train and score on EmoDB from cold feature caches, with the same features and test speakers."""
+    clips, interpreter = wav_corpus(bench), python("nkululeko")
+    for name, (theirs, ours) in FEATURES.items():
+        folder = bench.folder()
+        (folder / "recipe.toml").write_text(RECIPE.format(features=ours))
+        (folder / "run.ini").write_text(SETTINGS.format(folder=folder, clips=clips, features=theirs))
+        command = (
+            "experiment",
+            folder / "recipe.toml",
+            "--corpus",
+            clips / "emodb.csv",
+            "-o",
+            folder / "mien",
+        )
+        own = measure(*MIEN, *command, MIEN_CACHE=str(folder / "cache"), MIEN_MODELS=str(models_folder()))
+        peer = measure(interpreter, "-m", "nkululeko.nkululeko", "--config", folder / "run.ini")
+        own_uar = pd.read_csv(folder / "mien/scores.csv").set_index("metric")["value"]["uar"]
+        peer_uar = float(re.findall(r"UAR: (\d*\.\d+)", peer.printed)[-1])
+        detail = f"mien {own}, UAR {own_uar:.2f}; nkululeko {peer}, UAR {peer_uar:.2f}"
+        yield Row(f"EmoDB with {name}", peer.seconds / own.seconds, "times as fast", detail, least=2)
+
+
+CASES = {"nkululeko": nkululeko}
