@@ -105,7 +105,7 @@ def test_only_speech_is_transcribed_and_each_word_goes_to_its_speaker(speech, wa
 
     def words(samples):
         heard.append(len(samples) / RATE)
-        return [Cue(0.5, 1.0, "Hello."), Cue(heard[-1] - 1.0, heard[-1] - 0.5, "Goodbye.")]
+        return [Cue(at, at + 0.2, "word") for at in np.arange(0, heard[-1] - 0.2, 0.25)]
 
     # A folder with no transcript keeps the real Whisper from being loaded up front.
     turn, rest = speech[: 3 * RATE], np.zeros(20 * RATE)
@@ -113,8 +113,9 @@ def test_only_speech_is_transcribed_and_each_word_goes_to_its_speaker(speech, wa
     analyzer = mien.Analyzer(use="voice,words", transcript=path.parent)
     analyzer.reader.whisper = SimpleNamespace(words=words)
     turns = analyzer.analyze(path).turns
-    assert turns[["person", "text"]].to_numpy().tolist() == [["person 1", "Hello."], ["person 2", "Goodbye."]]
-    assert turns["start"][1] > 20
+    assert turns["person"].tolist() == ["person 1", "person 2"]
+    assert turns["text"].str.startswith("word word").all()
+    assert turns["end"][0] < 4 and turns["start"][1] > 19
     assert sum(heard) < 8
 
 

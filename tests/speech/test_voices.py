@@ -56,3 +56,10 @@ def test_a_face_has_one_side_of_a_call_however_it_moves():
     first, second = attribute(given, {"a": "a"})
     assert first == "a"
     assert second.startswith(UNSEEN)
+
+
+def test_voices_that_sound_alike_still_go_to_their_mouths():
+    given = clues(
+        [0] * 6, [{"a": 4, "b": -8}, {"a": -8, "b": 4}] * 2 + [{"a": 1, "b": -8}, {"a": -8, "b": 1}]
+    )
+    assert attribute(given, {"a": "a", "b": "b"}) == ["a", "b"] * 3

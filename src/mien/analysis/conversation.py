@@ -12,7 +12,7 @@ from mien.analysis.reader import Reader
 from mien.analysis.watching import Watching
 from mien.speech.attribution import UNSEEN, Clue, attribute
 from mien.speech.lips import AROUND, speaks
-from mien.speech.listening import MARGIN, Stretch
+from mien.speech.listening import Stretch
 from mien.speech.tape import MIX, Tape
 from mien.speech.transcript import Cue, utterances
 from mien.windows import Span
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 CONTEXT = 120
 # Seconds. A shorter stretch says too little of the voice.
 SHORTEST_PRINT = 0.6
+# Seconds either side of speech that Whisper hears too. With less, it loses words at the edges.
+MARGIN = 0.45
 
 
 class Conversation:

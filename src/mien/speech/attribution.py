@@ -61,7 +61,9 @@ def _weighed_by_voice(mouths: Array, voices: Array, trust: Trust) -> Array:
     odds = mouths.copy()
     for voice, own in enumerate(groups):
         others = (mouths[own].sum(axis=0) - mouths[own]) / np.sqrt(own.sum())
-        odds[own] += others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
+        # Stretches that contradict each other are probably of two voices that were not told apart.
+        accord = (mouths[own].sum(axis=0) / (np.abs(mouths[own]).sum(axis=0) + 1e-9)) ** 2
+        odds[own] += accord * others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
         unseen = own & (odds.max(axis=1) <= 0)
         if -odds[unseen].max(axis=1).sum() < DOUBT:
             odds[unseen] += DOUBT * (mouths[unseen] != 0)
