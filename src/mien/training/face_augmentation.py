@@ -1,4 +1,4 @@
-"""Give a batch of grey face crops other framings, lights, sharpnesses and mouths."""
+"""Give a batch of grey face crops other backdrops, framings, lights, sharpnesses and mouths."""
 
 import torch
 from torch import Tensor
@@ -16,6 +16,10 @@ def augment_face(crops: Tensor, partners: Tensor, strength: float) -> Tensor:
 
     def sometimes(share: float) -> Tensor:
         return uniform(0, 1) < share * strength
+
+    # Each corpus has its own backdrop and its own mix of labels, so the backdrop must tell nothing.
+    oval = ((across / uniform(0.68, 0.88)) ** 2 + (down / uniform(1.1, 1.5)) ** 2).sqrt()
+    faces = torch.lerp(faces, uniform(0, 1.4).clamp(max=1), torch.sigmoid((oval - 1) * 25) * sometimes(0.9))
 
     # Few people talk calmly in the corpora. Lending their mouths to other faces with the same label
     # keeps an open mouth from meaning emotion.
