@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 
@@ -128,3 +129,16 @@ def test_frames_between_slots_leave_the_others_as_they_were():
     assert [(time, slot) for time, slot in more if slot.end > slot.start] == plain
     assert 1.5 * len(plain) < len(more) <= 2 * len(plain)
     assert more == sorted(more)
+
+
+def test_a_talker_filmed_once_a_second_keeps_their_speech(analyzer, clip, tmp_path):
+    pictures, samples = clip("1002_IEO_ANG_HI")
+    with av.open(str(tmp_path / "slow.mp4"), "w") as file:
+        video, audio = file.add_stream("libx264", 1), file.add_stream("aac", RATE, layout="mono")
+        video.height, video.width = pictures[0].shape[:2]
+        sound = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        sound.rate, sound.pts = RATE, 0
+        for picture in [*map(av.VideoFrame.from_ndarray, pictures[::5]), None]:
+            file.mux(video.encode(picture))
+        file.mux([*audio.encode(sound), *audio.encode()])
+    assert analyzer.analyze(tmp_path / "slow.mp4").summary["signals"].tolist() == ["voice+face"]

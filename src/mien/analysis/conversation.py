@@ -11,7 +11,7 @@ import numpy as np
 from mien.analysis.reader import Reader
 from mien.analysis.watching import Watching
 from mien.speech.attribution import UNSEEN, Clue, attribute
-from mien.speech.lips import AROUND, speaks
+from mien.speech.lips import AROUND, UNTOLD, speaks
 from mien.speech.listening import Stretch
 from mien.speech.tape import MIX, Tape
 from mien.speech.transcript import Cue, utterances
@@ -100,10 +100,12 @@ class Conversation:
     def _mouths(self, stretch: Stretch, tape: Tape) -> dict[str, float]:
         around = Span(max(tape.start, stretch.start - AROUND), stretch.end + AROUND)
         sound = tape.cut(around)[stretch.channel]
-        return {
+        odds = {
             face: speaks(times - around.start, openings, sound)
             for face, (times, openings) in self.watching.mouths(around).items()
         }
+        # To choose among several faces that tell nothing would be a guess.
+        return {} if len(odds) > 1 and set(odds.values()) == {UNTOLD} else odds
 
     def _side(self, stretch: Stretch) -> str:
         if not self.named:

@@ -30,6 +30,8 @@ THUMBNAIL, THUMBNAIL_ZOOM = 128, 1.5
 BETTER = 1.2
 # Seconds for which a mouth that moved may still be talking.
 LATELY = 0.6
+# Frames a second. In a slower video, a mouth that talks seems to stand still.
+SLOWEST = 4
 
 
 @dataclass
@@ -64,6 +66,7 @@ class Watching:
         self.sets, self.reader = reading(sets, "faces"), reader
         self.tracker: Tracker | None = None
         self.size: tuple[int, int] | None = None
+        self.frame_rate = 0.0  # the recording's own, if that is known
         self.time = 0.0  # of the latest frame
         self.in_sight: set[str] = set()
         self.seen: dict[str, Seen] = defaultdict(Seen)
@@ -119,7 +122,8 @@ class Watching:
         frame, seen = face.frame, self.seen[face.person]
         box = np.divide(face.box, (frame.width, frame.height) * 2)
         # A picture that was given as a crop has no landmarks to measure the mouth by.
-        seen.note_mouth(frame.time, np.nan if face.landmarks is None else face.mouth)
+        untold = face.landmarks is None or 0 < self.frame_rate < SLOWEST
+        seen.note_mouth(frame.time, np.nan if untold else face.mouth)
         seen.numbers.extend((frame.time, *frame.slot, *box, *face.pose))
         merit = face.quality * min(face.box[2], THUMBNAIL)
         if merit > seen.merit * BETTER:

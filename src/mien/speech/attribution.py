@@ -56,13 +56,16 @@ def attribute(clues: Sequence[Clue], faces: Mapping[str, str], speakers: int | N
 
 def _weighed_by_voice(mouths: Array, voices: Array, trust: Trust) -> Array:
     """Let each voice's stretches speak for one another. Odds are (stretch, person), 0 if out of sight."""
+    # How far each person is ahead of the likeliest other speaker, who may be unseen.
+    second, first = np.sort(np.pad(mouths, ((0, 0), (1, 0))), axis=1)[:, -2:, None].swapaxes(0, 1)
+    lead = mouths - np.where(mouths == first, second, first)
     groups = [voices == voice for voice in np.unique(voices)]
-    best = np.array([mouths[own].sum(axis=0) / np.sqrt(own.sum()) for own in groups]).argmax(axis=0)
+    best = np.array([lead[own].sum(axis=0) / np.sqrt(own.sum()) for own in groups]).argmax(axis=0)
     odds = mouths.copy()
     for voice, own in enumerate(groups):
-        others = (mouths[own].sum(axis=0) - mouths[own]) / np.sqrt(own.sum())
+        others = (lead[own].sum(axis=0) - lead[own]) / np.sqrt(own.sum())
         # Stretches that contradict each other are probably of two voices that were not told apart.
-        accord = (mouths[own].sum(axis=0) / (np.abs(mouths[own]).sum(axis=0) + 1e-9)) ** 2
+        accord = (lead[own].sum(axis=0) / (np.abs(lead[own]).sum(axis=0) + 1e-9)) ** 2
         odds[own] += accord * others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
         unseen = own & (odds.max(axis=1) <= 0)
         if -odds[unseen].max(axis=1).sum() < DOUBT:
