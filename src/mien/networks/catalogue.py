@@ -12,6 +12,7 @@ from mien.errors import MienError
 NETWORKS = {
     "voice": "voice:VoiceNetwork",
     "picture": "picture:PictureNetwork",
+    "voiceprint": "voiceprint:Voiceprint",
     "text": "text:TextNetwork",
     "evidence": "evidence:EvidenceFusion",
     "linear": "pooled:PooledNetwork",
