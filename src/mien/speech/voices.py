@@ -6,9 +6,9 @@ from mien.tracks import Array
 
 MOST_VOICES = 10
 # Two groups are two voices if the mean cosine between them is under this share of that within groups.
-APART = 0.7
+APART = 0.65
 # Any split finds some difference, the more so in few seconds of speech. This many seconds make up for it.
-CAUTION = 0.45
+CAUTION = 0.8
 # Seconds of speech below which a group is too little to be called another person.
 BRIEF = 1.0
 STARTS, ROUNDS = 6, 6
