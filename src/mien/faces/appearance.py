@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mien.faces.face import Face
-from mien.faces.hog import hog
+from mien.faces.face import CROP, Face
+from mien.faces.hog import CELL, CHANNELS, hog
 from mien.faces.mesh import Pose
 from mien.tracks import Array
 
@@ -15,6 +15,7 @@ HEAD = np.s_[:160, 32:160]  # the face and hairline, in the picture that the mes
 HEAD_SIZE, SKIN = (16, 20), np.s_[8:16, 4:12]
 SKIN_SHADE = np.array([190, 140, 110])
 UPPER_FACE = 6  # rows of cells above the mouth
+TEXTURE = UPPER_FACE * (CROP // CELL - 2) * CHANNELS
 
 
 def _bins(low: float, high: float, count: int) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from mien.faces.appearance import Look, unit
 from mien.faces.face import Face
 from mien.faces.likeness import DOUBT, faceprint, likeness
 from mien.faces.mesh import framing
+from mien.models.graph import open_session
+from mien.models.model import Model
 from mien.tracks import Array
 
 SAME_FACE = 0.5  # the cosine at which Ryumina et al. (2023) keep identity
@@ -34,12 +36,14 @@ def load_recognizer(path: str | Path | None = None, device: str = "cpu") -> Reco
     """Load a face-recognition ONNX model or, with no path, mien's own recogniser."""
     if path:
         return _from_onnx(Path(path), device)
-    return Recognizer(lambda face, look: look, faceprint, likeness, DOUBT)
+
+    # A recording whose faces all stay in sight never needs the network.
+    model = cache(partial(Model, device=device))
+    embed = partial(faceprint, embed=lambda crops: model().embed("faceprint", crops))
+    return Recognizer(lambda face, look: look, embed, likeness, DOUBT)
 
 
 def _from_onnx(path: Path, device: str) -> Recognizer:
-    from mien.models.graph import open_session
-
     if not path.is_file():
         raise MienError(f"The face model {path} is not a file. Name an ONNX model such as ArcFace or SFace.")
     session = open_session(path, device)
