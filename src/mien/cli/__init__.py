@@ -1,6 +1,6 @@
 """The `mien` command: parse, call, show. Each command imports its work only when it runs."""
 
-import importlib.util
+import importlib
 import sys
 
 import typer
@@ -19,10 +19,8 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"mien.cli.{name}"):
-            importlib.import_module(f"mien.cli.{name}").register(app)
+        importlib.import_module(f"mien.cli.{name}").register(app)
     return app
 
 

@@ -54,7 +54,7 @@ class Graph:
             for index, stream in enumerate(streams)
             for part, array in zip(("values", "mask"), stream, strict=True)
         }
-        feed = {
+        feed: dict[str, Array] = {
             given.name: np.asarray(arrays[given.name], DTYPES[given.type])
             for given in self.session.get_inputs()
         }

@@ -22,7 +22,7 @@ class Voiceprint(nn.Module):
                 nn.Conv1d(channels, 2 * channels, 1),
             ]
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(layer.out_channels) for layer in self.layers)
+        self.norms = nn.ModuleList(nn.LayerNorm(size) for size in (channels, channels, 2 * channels))
         pooled = 2 * (BANDS + 2 * channels)
         self.project = nn.Sequential(
             nn.BatchNorm1d(pooled),

@@ -106,7 +106,7 @@ class DevScorer:
         """Join all of a corpus's sequences before scoring, as MuSe 2022 does."""
         scores = {}
         for corpus, rows in self.groups.items():
-            chosen = np.flatnonzero(rows[self.row_of])
+            chosen = np.flatnonzero(rows[self.row_of]).tolist()
             truth = [self.lesson.dev[index].curves[self.name] for index in chosen]
             guessed = [answers[index][: len(curve)] for index, curve in zip(chosen, truth, strict=True)]
             joined = np.concatenate(guessed), np.concatenate(truth)[:, None]

@@ -102,7 +102,11 @@ class Lesson:
         ahead = device.type == "cuda" and len(groups) > 50
         dataset: Any = samples
         loader = DataLoader(
-            dataset, batch_sampler=groups, collate_fn=self.collate, num_workers=2 * ahead, pin_memory=ahead
+            dataset,
+            batch_sampler=[group.tolist() for group in groups],
+            collate_fn=self.collate,
+            num_workers=2 * ahead,
+            pin_memory=ahead,
         )
         for streams, targets, kin in loader:
             yield Batch(

@@ -3,6 +3,7 @@
 import inspect
 import json
 import logging
+import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ class Trained:
     recipe: dict[str, Any]  # the candidate that won
     shapes: dict[str, list[int]]
     tasks: dict[str, int]
-    kinds: dict[str, str]
+    kinds: Mapping[str, str]
     samples: dict[str, int]  # trained on, by corpus
     history: list[dict[str, float]]
     dev: float
@@ -91,7 +92,7 @@ class StageTrainer:
         path = self.folder / f"{recipe.name}.onnx"
         if self.accelerator.is_main_process and not path.exists():
             lesson = prepare(recipe, self.material, self.targets, model, self.seed)
-            groups = draw(lesson.weights, np.prod(EXAMPLES), np.random.default_rng(self.seed)).reshape(
+            groups = draw(lesson.weights, math.prod(EXAMPLES), np.random.default_rng(self.seed)).reshape(
                 EXAMPLES
             )
             examples = [

@@ -32,7 +32,7 @@ class Targets:
 
     @property
     def known(self) -> Array:
-        return ~np.isnan(self.values).all(axis=1)
+        return np.asarray(~np.isnan(self.values).all(axis=1))
 
     def curve(self, row: int) -> Track | None:
         return read_curve(self.names[row], self.recipe.column) if self.names[row] else None
