@@ -63,3 +63,7 @@ def test_voices_that_sound_alike_still_go_to_their_mouths():
         [0] * 6, [{"a": 4, "b": -8}, {"a": -8, "b": 4}] * 2 + [{"a": 1, "b": -8}, {"a": -8, "b": 1}]
     )
     assert attribute(given, {"a": "a", "b": "b"}) == ["a", "b"] * 3
+
+
+def test_one_held_vowel_does_not_put_a_talker_off_screen():
+    assert attribute(clues([0] * 5, [{"a": odds} for odds in (5, 4, 5, 2, -3)]), {"a": "a"}) == ["a"] * 5

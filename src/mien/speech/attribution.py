@@ -12,7 +12,8 @@ from mien.tracks import Array
 
 UNSEEN = "voice "
 # Log-odds that the mouths in sight must have against them, in all, before a voice is believed to be unseen.
-DOUBT = 1.5
+# It takes more if that voice is a face's at other times.
+DOUBT, DOUBT_IF_SEEN = 1.5, 4.0
 
 
 class Trust(NamedTuple):
@@ -68,8 +69,9 @@ def _weighed_by_voice(mouths: Array, voices: Array, trust: Trust) -> Array:
         accord = (lead[own].sum(axis=0) / (np.abs(lead[own]).sum(axis=0) + 1e-9)) ** 2
         odds[own] += accord * others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
         unseen = own & (odds.max(axis=1) <= 0)
-        if -odds[unseen].max(axis=1).sum() < DOUBT:
-            odds[unseen] += DOUBT * (mouths[unseen] != 0)
+        doubt = DOUBT if unseen.sum() == own.sum() else DOUBT_IF_SEEN
+        if -odds[unseen].max(axis=1).sum() < doubt:
+            odds[unseen] += doubt * (mouths[unseen] != 0)
     return odds
 
 
