@@ -1,6 +1,7 @@
 """mien's own way to know a face again: the evidence of several measures, weighed as log-odds."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ DOUBT = 1.5
 def faceprint(looks: Sequence[Look], embed: Callable[[Array], Array]) -> Array:
     """`embed` turns crops into the trained embedding, (crop, width)."""
     plain = zip(*((look.palette, look.balanced_palette, look.texture) for look in looks), strict=True)
-    measures = *plain, unit(embed(np.stack([look.crop for look in looks])))
+    measures: tuple[Any, ...] = *plain, unit(embed(np.stack([look.crop for look in looks])))
     pose = np.mean([look.pose[:2] for look in looks], axis=0)
     return np.concatenate([[1], pose, *(unit(np.mean(each, axis=0)) for each in measures)], dtype=np.float32)
 
