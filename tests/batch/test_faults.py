@@ -31,6 +31,8 @@ def assert_complete(names):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_batch_resumes(talks, mien, stop):
     talks(*NAMES)
+    # A background job ignores Ctrl-C, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     command = mien("analyze", "in", "-o", "out", "--jobs", 1, start_new_session=True)
     wait_for_a_result(command)
     os.killpg(command.pid, stop)

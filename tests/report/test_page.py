@@ -33,7 +33,10 @@ def test_the_timeline_and_the_video_move_each_other(show, findings):
     click_at(tab, 5)
     assert tab.evaluate(TIME) == pytest.approx(5, abs=0.1)
     assert tab.locator(".box").all_inner_texts() == ["person 1 · anger", "person 2 · fear"]
-    stage, box = tab.locator(".stage").bounding_box(), tab.locator(".box").first.bounding_box()
+    # Boxes are drawn anew when the seek ends, so both are measured in one call.
+    stage, box = tab.evaluate(
+        "['.stage', '.box'].map(s => document.querySelector(s).getBoundingClientRect().toJSON())"
+    )
     assert (box["x"] - stage["x"]) / stage["width"] == pytest.approx(0.15, abs=0.005)
     tab.evaluate(f"{TIME} = 8")
     tab.wait_for_selector("[aria-valuenow='8.0']")

@@ -89,7 +89,7 @@ def corpus(tmp_path_factory):
             )
             row = {"speaker": f"p{person}", "split": split, "emotion": label}
             rows.append(row | {"corpus": "crema-d", "path": f"{name}.wav"})
-            rows.append(row | {"corpus": "ferplus", "path": f"{name}.png", "face_crop": True})
+            rows.append(row | {"corpus": "ravdess", "path": f"{name}.png", "face_crop": True})
             rows.append(row | {"corpus": "goemotions", "text": text})
     save_sound(folder / "rain.wav", random.uniform(-1, 1, 16_000))
     rows.append({"corpus": "esc-10", "path": "rain.wav", "split": "train"})
