@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.train import show_progress
+from mien.cli.train import Changes, Device, Jobs, Manifests, RecipeName, show_progress
 from mien.errors import needs_extra
 
 
@@ -15,8 +15,8 @@ def register(app: typer.Typer) -> None:
 
 def experiment(
     context: typer.Context,
-    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
-    corpus: Annotated[list[Path], typer.Option(help="One or more manifests.")],
+    recipe: RecipeName,
+    corpus: Manifests,
     out: Annotated[
         Path, typer.Option("--out", "-o", help="The folder for runs and scores. Run again to resume.")
     ],
@@ -30,13 +30,9 @@ def experiment(
     metrics: Annotated[
         str, typer.Option(help="The scores to print, as in mwa,uar. scores.csv has them all.")
     ] = "",
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")
-    ] = None,
+    changes: Changes = None,
+    device: Device = None,
+    jobs: Jobs = None,
 ) -> None:
     """Train a recipe and score every stage: by folds, seeds or corpus."""
     show_progress()

@@ -9,6 +9,14 @@ import typer
 
 from mien.errors import needs_extra
 
+RecipeName = Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")]
+Manifests = Annotated[list[Path], typer.Option(help="One or more manifests.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
+]
+Device = Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")]
+
 
 def register(app: typer.Typer) -> None:
     app.command(context_settings={"allow_extra_args": True})(train)
@@ -17,16 +25,12 @@ def register(app: typer.Typer) -> None:
 
 def train(
     context: typer.Context,
-    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
-    corpus: Annotated[list[Path], typer.Option(help="One or more manifests.")],
+    recipe: RecipeName,
+    corpus: Manifests,
     out: Annotated[Path, typer.Option("--out", "-o", help="The run's folder. Run again to resume.")],
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")
-    ] = None,
+    changes: Changes = None,
+    device: Device = None,
+    jobs: Jobs = None,
 ) -> None:
     """Train a model from a recipe and corpora."""
     show_progress()
@@ -34,9 +38,10 @@ def train(
         from mien.training.recipe import read_recipe
 
         written = read_recipe(recipe, changes or [])
+        from mien.corpora.manifest import read_manifests
         from mien.training import run
 
-        corpora = run.read_corpora([*corpus, *map(Path, context.args)])
+        corpora = read_manifests([*corpus, *map(Path, context.args)])
         run.train(written, corpora, out, device, jobs)
     if not _speaks():
         return

@@ -16,7 +16,6 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGr
 from filelock import FileLock, Timeout
 
 from mien.corpora import splits
-from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set
 from mien.models.description import FILE, Description, Input, Task, read_description, write_description
@@ -38,10 +37,6 @@ from mien.training.thresholds import tuned
 log = logging.getLogger(__name__)
 
 LIBRARIES = ("mien", "torch", "transformers", "onnxruntime", "numpy")
-
-
-def read_corpora(paths: Sequence[Path]) -> pd.DataFrame:
-    return pd.concat([read_manifest(path) for path in paths], ignore_index=True)
 
 
 def train(

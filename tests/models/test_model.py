@@ -1,0 +1,45 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mien.errors import MienError
+from mien.models.decisions import decide
+from mien.models.description import Task
+from mien.models.model import Model, model_folder
+from mien.tracks import Track
+from mien.windows import Span
+
+# Its one graph gives the mean of its input as logits.
+STORED = Path(__file__).parent / "format_1"
+
+
+def test_a_model_stored_in_format_1_answers_where_it_has_a_signal():
+    model = Model(STORED)
+    logits = np.array([[0, 0], [0, 2 * np.log(3)]], np.float32)
+    sound = Track(np.array([0.0, 1.0]), np.array([1.0, 2.0]), logits, np.ones(2, bool))
+    readings = model.read(model.encode("sound", sound), [Span(0, 4), Span(4, 8)])
+    assert readings.present["voice"].tolist() == [True, False]
+    np.testing.assert_allclose(readings.fused["mood"], [[0.25, 0.75], [np.nan, np.nan]], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("change", "cause"), [({"format": 2}, "newer mien"), ({"stages": 3}, "damaged")])
+def test_a_description_that_cannot_be_read_says_why(tmp_path, change, cause):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(MienError, match=cause):
+        Model(tmp_path)
+
+
+def test_the_strongest_label_wins_unless_none_passes_the_threshold():
+    task = Task("multilabel", ("anger", "fear"), threshold=0.4)
+    labels, confidence = decide(task, np.array([[0.6, 0.9], [0.3, 0.2]]))
+    assert labels.tolist() == ["fear", "neutral"]
+    assert confidence == pytest.approx([0.9, 0.7 * 0.8])
+
+
+def test_the_default_model_is_at_most_95_megabytes():
+    assert 0 < sum(path.stat().st_size for path in model_folder("default").iterdir()) <= 95e6
