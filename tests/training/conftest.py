@@ -4,6 +4,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from mien.corpora.manifest import read_manifest
 from mien.models.assets import models_folder
 from mien.training import run
 from mien.training.recipe import read_recipe
@@ -84,7 +85,7 @@ def train(cached_apart, manifest, small, tmp_path):
     """Train the small recipe, or a built-in one, with changes. Gives the run's folder."""
 
     def train(*changes, recipe=small, table=None, out="run"):
-        corpora = run.read_corpora([manifest]) if table is None else table
+        corpora = read_manifest(manifest) if table is None else table
         run.train(read_recipe(recipe, changes), corpora, tmp_path / out, "cpu", jobs=1)
         return tmp_path / out
 
