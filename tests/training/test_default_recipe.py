@@ -55,7 +55,13 @@ def tiny_backbones(folder):
     tokenizer.save(str(folder / "tokenizer.json"))
     voice = f"backbone = '{folder / 'whisper'}', layers = 1, width = 8"
     face = f"backbone = '{folder / 'resnet'}', size = 32"
-    settings = {"prosody": voice, "voiceprint": "channels = 4", "expression": face, "faceprint": face}
+    settings = {
+        "first-prosody": voice,
+        "prosody": voice,
+        "voiceprint": "channels = 4",
+        "expression": face,
+        "faceprint": face,
+    }
     settings["text"] = f"backbone = '{folder / 'bert'}', layers = 1"
     return [
         f"features.tokens.options.tokenizer = '{folder / 'tokenizer.json'}'",
