@@ -77,10 +77,29 @@ def test_if_no_file_can_be_read_the_cause_is_given(copy, extracted):
         values(copy, rows=[0])
 
 
-def test_the_voice_is_taken_from_the_audio_column(tmp_path, extracted):
-    with wave.open(str(tmp_path / "mic.wav"), "wb") as file:
+def write_noise(path):
+    with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
-        file.writeframes(np.random.default_rng(0).integers(-9000, 9000, 16_000, "<i2").tobytes())
+        file.writeframes(np.random.default_rng(list(path.name.encode())).bytes(32_000))
+
+
+def test_the_voice_is_taken_from_the_audio_column(tmp_path, extracted):
+    write_noise(tmp_path / "mic.wav")
     (tmp_path / "m.csv").write_text("path,audio\ncamera.mp4,mic.wav\n")
     assert values(tmp_path / "m.csv", request=Request("waveform"), rows=[0])[0]
-    assert extracted == [str(tmp_path / "mic.wav")]
+
+
+def test_a_decoder_that_crashes_costs_only_its_clip(tmp_path, extracted, monkeypatch):
+    for name in ("a", "crash", "b"):
+        write_noise(tmp_path / f"{name}.wav")
+    (tmp_path / "m.csv").write_text("path\na.wav\ncrash.wav\nb.wav\n")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import av, os\n"
+        "real = av.open\n"
+        "av.open = lambda name, *a, **k: os._exit(9) if 'crash.wav' in name else real(name, *a, **k)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    source = Material(read_manifest(tmp_path / "m.csv"), {"sound": Request("waveform")}, jobs=1)
+    assert [bool(tracks) for tracks in source.tracks(["sound"], range(3), None)] == [True, False, True]
+    assert [*source.unreadable] == [str(tmp_path / "crash.wav")]
+    assert "crashed" in source.unreadable[str(tmp_path / "crash.wav")]

@@ -21,7 +21,7 @@ from mien.tracks import Track
 from mien.training.one_person import person_tracks
 from mien.training.sources import Source, source_of
 from mien.windows import Span
-from mien.workers import Pool
+from mien.workers import Pool, WorkerError
 
 log = logging.getLogger(__name__)
 
@@ -109,18 +109,25 @@ class Material:
                 raise MienError(f"No clip could be read for {name}. {self.unreadable[source.path]}")
 
     def _spread(self, packs: Sequence[Pack]) -> Iterator[dict[Source, str]]:
-        if self.jobs == 1:
+        """Extract in child processes, so that a decoder that crashes or hangs costs only its clip."""
+        sources = (source for _, work in packs for source, _ in work)
+        if self.jobs == 1 and not any(source.decoded and source.path for source in sources):
             yield from map(_extract_pack, packs)
             return
         with Pool(self.jobs, items=len(packs)) as pool:
-            for outcome in pool.each(_extract_pack, packs):
-                if isinstance(outcome.error, MienError | OSError):
-                    raise outcome.error
-                if outcome.error:
-                    raise MienError(
-                        f"Extraction stopped: {outcome.error}. `mien corpus check` names broken files."
-                    )
-                yield outcome.value
+            while packs:
+                singly: list[Pack] = []
+                for (requests, work), unreadable, error in pool.each(_extract_pack, packs):
+                    if error is None:
+                        yield unreadable
+                    elif not isinstance(error, WorkerError):
+                        raise error
+                    elif len(work) > 1:
+                        singly += [(requests, [one]) for one in work]
+                    else:
+                        yield {one: f"{one.path or one.text} cannot be read: {error}." for one, _ in work}
+                if packs := singly:  # If loading is what fails, no clip is to blame, and the run ends.
+                    pool.run(_load, [self.requests[name] for _, work in packs for name in work[0][1]])
 
     def _compute(self, name: str, wanted: Sequence[str], rows: Sequence[int], model: Model) -> None:
         stage = model.stages[name]
@@ -147,6 +154,11 @@ class Material:
                 for track in {*wanted, *(track for result in results for track in result)}:
                     made = {key: result.get(track) for key, result in zip(keys, results, strict=True)}
                     self.cache(self.settings(track, model)).add(made)
+
+
+def _load(requests: Sequence[Request]) -> None:
+    for request in requests:
+        load_set(request)
 
 
 def _extract_pack(job: Pack) -> dict[Source, str]:
