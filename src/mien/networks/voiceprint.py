@@ -9,20 +9,22 @@ from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked
 BANDS = 64
 
 
-class Voiceprint(nn.Module):
-    """Dilated convolutions over a spectrogram, pooled with the spectrogram's own mean and deviation."""
+def _layer(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    convolution = nn.Conv1d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.ReLU())
 
-    def __init__(self, shapes: Shapes, tasks: Tasks, channels: int = 160, width: int = 128) -> None:
+
+class Voiceprint(nn.Module):
+    """Residual dilated convolutions over a spectrogram, pooled with the spectrogram's mean and deviation."""
+
+    def __init__(
+        self, shapes: Shapes, tasks: Tasks, channels: int = 160, blocks: int = 3, width: int = 128
+    ) -> None:
         super().__init__()
         self.mel = LogMel(BANDS)
-        self.layers = nn.ModuleList(
-            [
-                nn.Conv1d(BANDS, channels, 5, stride=2, padding=2),
-                nn.Conv1d(channels, channels, 3, padding=2, dilation=2),
-                nn.Conv1d(channels, 2 * channels, 1),
-            ]
-        )
-        self.norms = nn.ModuleList(nn.LayerNorm(size) for size in (channels, channels, 2 * channels))
+        self.first = _layer(BANDS, channels, 5, stride=2)
+        self.blocks = nn.ModuleList(_layer(channels, channels, 3, dilation=1 + n) for n in range(blocks))
+        self.last = _layer(blocks * channels, 2 * channels, 1)
         pooled = 2 * (BANDS + 2 * channels)
         self.project = nn.Sequential(
             nn.BatchNorm1d(pooled),
@@ -37,8 +39,9 @@ class Voiceprint(nn.Module):
         samples = speech.values[:, 0]
         mel = self.mel(samples)  # (batch, band, time)
         heard = torch.arange(mel.shape[-1], device=mel.device) * STRIDE <= sample_counts(samples)[:, None]
-        frames, mask = 2 * mel * heard[:, None], heard[:, ::2]
-        for layer, norm in zip(self.layers, self.norms, strict=True):
-            frames = norm(layer(frames).transpose(1, 2)).relu().transpose(1, 2) * mask[:, None]
-        frames = torch.cat([frames.float(), mel[..., ::2]], 1).transpose(1, 2)
+        mask = heard[:, ::2]
+        states = [self.first(mel * heard[:, None]) * mask[:, None]]
+        for block in self.blocks:
+            states.append(states[-1] + block(states[-1]) * mask[:, None])
+        frames = torch.cat([self.last(torch.cat(states[1:], 1)).float(), mel[..., ::2]], 1).transpose(1, 2)
         return self.heads(self.project(torch.cat([masked_mean(frames, mask), masked_std(frames, mask)], -1)))

@@ -80,11 +80,11 @@ def fit(
                 group["lr"] = learning_rate(
                     recipe, group["peak"], epoch + (step + 0.5) / len(groups), progress.halvings
                 )
-            streams = lesson.augmented(batch)
+            streams, targets, _ = lesson.augmented(batch)
             with _precision(recipe, device):
                 with torch.no_grad():
                     taught = [teacher(streams) for teacher in teachers]
-                loss = objective(streams, batch.targets, taught)
+                loss = objective(streams, targets, taught)
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
             optimiser.step()

@@ -1,16 +1,17 @@
 """Everything that one stage trains on, served as batches of tensors."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from mien.models.stages import batch_streams
 from mien.networks.streams import Shapes, Stream, Streams
@@ -22,12 +23,20 @@ from mien.training.targets import Targets
 from mien.training.voice_augmentation import augment_voice
 
 SORTED_BATCHES = 12
+AHEAD = 2
 
 
 class Batch(NamedTuple):
     streams: Streams
     targets: dict[str, Tensor]
     kin: Tensor  # (batch,) equal for samples with the same label
+
+    def each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch(
+            {name: Stream(*map(change, stream)) for name, stream in self.streams.items()},
+            {task: change(values) for task, values in self.targets.items()},
+            change(self.kin),
+        )
 
 
 @dataclass(frozen=True)
@@ -97,32 +106,21 @@ class Lesson:
 
     def batches(
         self, samples: Sequence[Sample], groups: Sequence[Array], device: torch.device
-    ) -> Iterable[Batch]:
+    ) -> Iterator[Batch]:
         """Serve each group of samples as a batch on the device."""
-        ahead = device.type == "cuda" and len(groups) > 50
-        dataset: Any = samples
-        loader = DataLoader(
-            dataset,
-            batch_sampler=[group.tolist() for group in groups],
-            collate_fn=self.collate,
-            num_workers=2 * ahead,
-            pin_memory=ahead,
-        )
-        for streams, targets, kin in loader:
-            yield Batch(
-                {
-                    name: Stream(
-                        values.to(device, non_blocking=True).float(), mask.to(device, non_blocking=True)
-                    )
-                    for name, (values, mask) in streams.items()
-                },
-                {task: values.to(device, non_blocking=True) for task, values in targets.items()},
-                kin.to(device, non_blocking=True),
-            )
 
-    def augmented(self, batch: Batch) -> Streams:
+        def gather(group: Array) -> Batch:
+            batch = self.collate([samples[index] for index in group])
+            return batch if device.type == "cpu" else batch.each(Tensor.pin_memory)
+
+        for batch in map(gather, groups) if device.type == "cpu" else _ahead(gather, groups):
+            moved = batch.each(lambda tensor: tensor.to(device, non_blocking=True))
+            streams = {name: Stream(values.float(), mask) for name, (values, mask) in moved.streams.items()}
+            yield moved._replace(streams=streams)
+
+    def augmented(self, batch: Batch) -> Batch:
         if not self.recipe.augment:
-            return batch.streams
+            return batch
         ((name, (values, mask)),) = batch.streams.items()
         same = batch.kin[:, None] == batch.kin
         partners = (same * (1 + torch.rand(same.shape, device=same.device))).argmax(1)
@@ -130,4 +128,28 @@ class Lesson:
             changed = augment_voice(values[:, 0], partners, self.recipe.strength, self.noises)
         else:
             changed = augment_face(values[:, 0], partners, self.recipe.strength)
-        return {name: Stream(changed[:, None], mask)}
+        targets = batch.targets
+        if self.recipe.mixup:
+            changed, targets = mixed_up(changed, targets, self.recipe.mixup)
+        return Batch({name: Stream(changed[:, None], mask)}, targets, batch.kin)
+
+
+def mixed_up(values: Tensor, targets: Mapping[str, Tensor], share: float) -> tuple[Tensor, dict[str, Tensor]]:
+    """Blend a share of the samples, and their targets, with up to half of a neighbour (Zhang et al. 2018)."""
+    chosen, amounts = torch.rand(2, len(values), device=values.device)
+
+    def blended(own: Tensor) -> Tensor:
+        weights = (amounts / 2 * (chosen < share)).view(-1, *[1] * (own.ndim - 1))
+        return torch.where(weights > 0, torch.lerp(own, own.roll(1, 0), weights), own)
+
+    return blended(values), {task: blended(own) for task, own in targets.items()}
+
+
+def _ahead(gather: Callable[[Array], Batch], groups: Sequence[Array]) -> Iterator[Batch]:
+    """Gather the next batches while the device works on this one."""
+    with ThreadPoolExecutor(AHEAD) as pool:
+        coming = deque(pool.submit(gather, group) for group in groups[:AHEAD])
+        for group in groups[AHEAD:]:
+            coming.append(pool.submit(gather, group))
+            yield coming.popleft().result()
+        yield from (future.result() for future in coming)

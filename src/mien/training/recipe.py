@@ -87,6 +87,7 @@ class StageRecipe(Section):
     smoothing: float = 0.0
     augment: Literal["", "voice", "face"] = ""
     strength: float = 1.0
+    mixup: float = 0.0  # share of the augmented samples that are blended with another
     noise: str = ""  # the feature set, in unlabelled rows, that voice augmentation mixes in
     pairs: int = 0  # extra samples that join different clips' signals by label
     bland: dict[str, float] = {}  # signal -> how often a pair takes it from a neutral clip

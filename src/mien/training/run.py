@@ -45,6 +45,9 @@ def train(
     """Train the recipe's stages in order. Run again, it redoes only what changed or was left unfinished."""
     if device == "cuda" and not torch.cuda.is_available():
         raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to train on the CPU.")
+    # TF32's rounding would drown a spectrogram's quiet bands, and cuDNN plans attention anew for each length.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.enable_cudnn_sdp(False)
     accelerator = Accelerator(
         cpu=device == "cpu" or not torch.cuda.is_available(),
         kwargs_handlers=[
