@@ -125,6 +125,7 @@ def test_channels_are_known_by_their_usual_names():
         ("a.csv", "ecg\n1\n2\n", "no time column"),
         ("a.csv", "time,ecg\n0,1\n4,2\n8,1\n", "time_ms"),
         ("a.csv", "time,hr\n0,60\n1000,61\n", "time_ms"),
+        ("a.csv", "time,hr\n45356.5,60\n45356.50001,61\n", "row 2: .* spreadsheet's number for a date"),
         ("a.csv", "time,x\n0,1\n1,2\n", "no samples of a channel"),
         ("a.csv", "time,hr\n0,0\n1,0\n", "no usable signal"),
         ("a.csv", "time,hr\n0,60\n1,60\n2,60\n99999999,60\n", "spans more than"),

@@ -52,6 +52,17 @@ def test_a_pictures_file_gives_action_units_and_names_what_it_lacks(real):
         read_openface(real / "face.csv", PGAU)
 
 
+@pytest.mark.parametrize("change", [str.upper, str.lower])
+def test_the_header_may_have_any_letter_case(tmp_path, change):
+    header = ",".join(["frame", "timestamp", "confidence", "success", "x_0", "X_0", *ACTION_UNITS])
+    (tmp_path / "a.csv").write_text(f"{change(header)}\n1,0.5,0.9,1,7,7,{','.join(map(str, range(35)))}\n")
+    (track,) = read_openface(tmp_path / "a.csv", ACTION_UNITS)
+    assert (track.starts.tolist(), track.values.tolist()) == ([0.5], [list(range(35))])
+    (tmp_path / "b.csv").write_text(change(TWO_FACES))
+    tracks = extract_tracks(tmp_path / "b.csv", {"all": Request("imported")})["all"]
+    assert [(track.columns, track.valid.sum()) for track in tracks] == [(("AU01_r",), 3), (("AU01_r",), 1)]
+
+
 @pytest.mark.parametrize(
     "text", [TWO_FACES, TWO_FACES.replace(", ", ";").replace(".", ","), "Session 1\n\n" + TWO_FACES]
 )

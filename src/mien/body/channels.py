@@ -29,6 +29,7 @@ PEOPLE = ("participant", "subject", "person", "speaker")
 # The heart rate begins 10 s into a session, whose own start the other file gives.
 EMPATICA = ("HR.csv", "EDA.csv")
 UNIX_TIME = 1e8  # a clock past this counts from 1970, not from the recording's start
+SPREADSHEET_DAYS = range(25_569, 73_051)  # 1970 to 2100, as spreadsheets count
 SLOWEST = 60.0  # seconds between two samples
 
 
@@ -200,6 +201,9 @@ def _table(path: Path, rate: float) -> Iterator[Channel]:
 
 def _times(table: pd.DataFrame, column: str) -> Array:
     times = _clock(table, column)
+    if len(times) > 1 and int(times.min()) in SPREADSHEET_DAYS and np.ptp(times) < 1:
+        cause = "looks like a spreadsheet's number for a date. Write seconds or 2024-01-31 12:00:00.5"
+        refuse(table, column, table[column].notna(), cause)
     # MuSe's timestamps, which stand beside a segment_id, are in ms.
     if re.search(r"\b(ms|msec|millis\w*)\b", _words(column)) or "segment_id" in table:
         times = times / 1000

@@ -25,7 +25,7 @@ HOG_HEADER = 4  # columns, rows, channels and validity, four bytes each
 
 def read_openface(path: Path, columns: Sequence[str] | None = None) -> list[Track]:
     """Give a track for each face in a CSV, with a step for each frame. By default, of every feature."""
-    table = _read_rows(path)
+    table = _read_rows(path, columns)
     if "gaze_angle_x" not in table and set(GAZE) <= set(table) and columns:
         # Version 1 wrote only the eyes' vectors. Version 2 takes its angles from their mean.
         x, y, z = matrix(table, GAZE).reshape(-1, 2, 3).mean(axis=1).T
@@ -53,7 +53,7 @@ def read_hog(path: Path) -> list[Track]:
     records, beside = words.reshape(-1, width), path.with_suffix(".csv")
     if not beside.is_file():
         raise MienError(f"{path} holds no times. Put OpenFace's {beside.name} beside it.")
-    table = _read_rows(beside)
+    table = _read_rows(beside, BOOKKEEPING)
     if len(table) != len(records):
         raise MienError(
             f"{path} has {len(records)} records and {beside.name} has {len(table)} rows. "
@@ -83,8 +83,12 @@ def run_openface(program: str, video: Path, columns: Sequence[str]) -> list[Trac
         return read_openface(written, columns)
 
 
-def _read_rows(path: Path) -> pd.DataFrame:
-    return read_table(path, need=("confidence",), keep_case=True, infer=True)
+def _read_rows(path: Path, columns: Sequence[str] | None) -> pd.DataFrame:
+    """Other columns keep their letter case, which is all that tells the landmark x_0 from X_0."""
+    known = (*BOOKKEEPING, *PGAU, *(columns or ()))
+    return read_table(
+        path, known, need=("confidence",), keep_case=True, infer=True, only_expected=bool(columns)
+    )
 
 
 def _tracks(table: pd.DataFrame, values: Array, columns: tuple[str, ...]) -> list[Track]:

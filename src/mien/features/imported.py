@@ -163,7 +163,8 @@ def read_tracks(path: Path, entry: str, step: float, skip: int) -> list[Track]:
         table = read_bare(path)
     else:
         table = read_table(path, keep_case=True, infer=True)
-    if "confidence" in table and not {"frame", "face"}.isdisjoint(table):
+    names = {name.lower() for name in table}
+    if "confidence" in names and names & {"frame", "face"}:
         return read_openface(path)
     return list(table_tracks(path, table, step, skip))
 

@@ -36,12 +36,13 @@ def read_table(
     keep_case: bool = False,
     infer: bool = False,
     first_columns: int | None = None,
+    only_expected: bool = False,
 ) -> pd.DataFrame:
     """Read a table as trimmed text, indexed by row number as a spreadsheet shows it.
 
     Column names are lower-cased, with underscores for spaces, unless `keep_case`; without a header they
     are 0, 1, 2. The header is the row that holds any of the names in `expect`, where * is any text,
-    and all of those in `need`.
+    and all of those in `need`. They are known in any letter case, and `only_expected` drops the others.
     `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals,
     and `first_columns` leaves the others unread.
     """
@@ -63,7 +64,8 @@ def read_table(
             cause = str(error).rpartition("C error: ")[2].strip()
             raise MienError(f"{path} is not a well-formed table ({cause}). Check its quotes.") from error
     body.index = body.index + top + 1
-    table = _tidy(path, body.iloc[:, :first_columns], names[:first_columns])
+    only = set(expect) if only_expected else None
+    table = _tidy(path, body.iloc[:, :first_columns], names[:first_columns], only)
     if missing := [name for name in need if name not in table]:
         raise MienError(f"{path} has no column '{missing[0]}'. It needs: {', '.join(need)}.")
     table.attrs.update(path=str(path), separator=separator)
@@ -146,7 +148,8 @@ def _header(
     path: Path, head: Sequence[Sequence[str]], expect: Collection[str], keep_case: bool
 ) -> tuple[int, list[str]]:
     """Give the header's row number and its names, passing over titles and empty rows."""
-    rows = [[_name(cell, keep_case) for cell in row] for row in head]
+    spelt = {name.lower(): name for name in expect}
+    rows = [[spelt.get(_name(cell, False)) or _name(cell, keep_case) for cell in row] for row in head]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise MienError(f"{path} is empty. It needs a header row and a row for each entry.")
@@ -191,7 +194,7 @@ def _body(
     )
 
 
-def _tidy(path: Path, body: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+def _tidy(path: Path, body: pd.DataFrame, names: Sequence[str], only: set[str] | None) -> pd.DataFrame:
     """Trim the cells, name the columns, and drop the rows and unnamed columns that hold nothing."""
     # Copying joins the parser's array for each column into one, which makes wide tables quick to handle.
     body = body.copy().reindex(columns=range(max(body.shape[1], len(names))), fill_value="")
@@ -208,6 +211,7 @@ def _tidy(path: Path, body: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
             "Put quotes around cells that hold the separator."
         )
     kept = {at: name or f"column_{at + 1}" for at, name in enumerate(names) if name or filled[:, at].any()}
+    kept = {at: name for at, name in kept.items() if only is None or name in only}
     if repeated := [name for name, count in Counter(kept.values()).items() if count > 1]:
         raise MienError(f"{path} has two columns named '{repeated[0]}'. Rename one.")
     return body.loc[filled.any(axis=1), list(kept)].set_axis(list(kept.values()), axis=1)
