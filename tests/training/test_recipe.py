@@ -33,6 +33,12 @@ def test_a_recipe_saved_by_notepad_extends_another(small):
     assert (stage.name, stage.epochs, stage.patience, stage.rate) == ("copy", 9, 2, 0.1)
 
 
+def test_a_recipe_in_a_windows_code_page_is_refused_not_garbled(small):
+    small.write_bytes(b"summary = 'g\xeane'" + small.read_bytes())
+    with pytest.raises(MienError, match=r"small\.toml, row 1: this is not UTF-8"):
+        read_recipe(small)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -42,6 +48,7 @@ def test_a_recipe_saved_by_notepad_extends_another(small):
         ("tasks.emotion.lables = []", "tasks.emotion: there is no key 'lables'. Did you mean 'labels'"),
         ("features.good.hops = 1", "Did you mean 'hop'"),
         ("split.tests = 0.1", "Did you mean 'test'"),
+        ("tasks.emotion.kind = 'class'", "tasks.emotion.kind: Input should be 'classes'.* or 'identity'"),
         ("stages.head.epochs = 0", "stages.head.epochs"),
         ("stages.head.network = linear", "Put text in quotes"),
         ("stages.head.like = 'tail'", "not an earlier stage"),

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from mien.errors import MienError
 from mien.models.description import Kind, Unit
+from mien.tables import read_text
 from mien.windows import HOP, WINDOW
 
 BUILT_IN = Path(__file__).parents[1] / "recipes"
@@ -34,7 +35,7 @@ class Section(BaseModel):
 
 
 class TaskRecipe(Section):
-    kind: Kind | Literal["identity"]
+    kind: Literal[Kind, "identity"]
     labels: list[str] = []  # if empty, those in the corpora
     column: str = ""  # of the manifest; the task's name if empty
     corpora: list[str] = []  # whose labels count; all if empty
@@ -230,7 +231,7 @@ def _read(name: str | Path) -> dict[str, Any]:
             f"There is no recipe or file '{name}'. Did you mean '{nearest(str(name), built_in_recipes())}'? "
             "`mien recipes` lists them."
         )
-    written = {"name": path.stem} | _parsed(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    written = {"name": path.stem} | _parsed(read_text(path), str(path))
     parent = written.pop("extends", None)
     if parent is None:
         return written
