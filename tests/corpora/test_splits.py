@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from mien.corpora.splits import assign_splits, people, refuse_leaks
+from mien.corpora.splits import among, assign_splits, people, refuse_leaks, units
 from mien.errors import MienError
 
 
@@ -51,7 +51,9 @@ def test_without_speakers_a_file_or_text_stays_together(manifest):
     rows = "".join(f"{n % 10}.wav,{n},{n + 1},\n,,,line {n % 10}\n" for n in range(40))
     table = assign_splits(manifest("path,start,end,text\n" + rows))
     assert table.groupby(["path", "text"])["split"].nunique().max() == 1
-    assert [len(names) for names in people(table).values()] == [14, 3, 3]
+    assert table.groupby("split")["group"].nunique().to_dict() == {"train": 14, "dev": 3, "test": 3}
+    for split in ("train", "dev"):
+        assert among(units(table), people(table)[split]).equals(table["split"] == split)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from mien.errors import MienError
 SPLITS = ("train", "dev", "test")
 # Marks the unit of a row that has neither speaker nor group.
 NAMELESS = "/#"
+DIGITS = 12  # of such a row's digest
 
 
 def units(table: pd.DataFrame) -> "pd.Series[str]":
@@ -70,11 +71,25 @@ def assign_splits(
 
 
 def people(table: pd.DataFrame) -> dict[str, list[str]]:
-    """List each split's speakers and groups, as a model's description records them."""
-    return {
-        split: sorted(set(table.loc[table["split"] == split, ["speaker", "group"]].to_numpy().flat) - {""})
-        for split in SPLITS
-    }
+    """List each split's speakers and groups, as a model's description records them.
+
+    The digests of the nameless rows that a model meets, which may be very many, stand in one entry.
+    """
+    listed = {}
+    for split in SPLITS:
+        names = set(table.loc[table["split"] == split, ["speaker", "group"]].to_numpy().flat) - {""}
+        nameless = {name for name in names if NAMELESS in name and len(_own(name)) == DIGITS}
+        packed = "".join(sorted(map(_own, nameless))) if split != "test" else ""
+        listed[split] = sorted(names - nameless) + [NAMELESS + packed] * bool(packed)
+    return listed
+
+
+def among(units: "pd.Series[str]", listed: Collection[str]) -> "pd.Series[bool]":
+    """Find units in one of `people`'s lists. A nameless row is known whatever its manifest is called now."""
+    known = set(map(_own, listed))
+    for packed in (_own(name) for name in listed if name.startswith(NAMELESS)):
+        known.update(packed[at : at + DIGITS] for at in range(0, len(packed), DIGITS))
+    return units.map(_own).isin(known)
 
 
 def leaks(table: pd.DataFrame) -> list[str]:
@@ -125,5 +140,9 @@ def _named(table: pd.DataFrame) -> "pd.Series[str]":
     return table["group"].where(table["group"] != "", table["speaker"])
 
 
+def _own(unit: str) -> str:
+    return unit.rpartition(NAMELESS)[2]
+
+
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:DIGITS]

@@ -1,7 +1,5 @@
 """Which rows a model may be scored on."""
 
-from collections.abc import Collection
-
 import pandas as pd
 
 from mien.corpora import splits
@@ -18,7 +16,7 @@ def held_out(
     """
     recorded = description.training.get("speakers", {})
     unit = splits.units(table)
-    trained, tuned = (_among(unit, recorded.get(name, ())) for name in ("train", "dev"))
+    trained, tuned = (splits.among(unit, recorded.get(name, ())) for name in ("train", "dev"))
     own = pd.Series("test", table.index).mask(tuned, "dev").mask(trained, "train")
     table = table.assign(split=table["split"].mask(table["split"] == "", own))
     chosen = (table["split"] == split) | (split == "all")
@@ -46,9 +44,3 @@ def held_out(
         notes.append(f"{corpus}: no row is left to score in the {split} split.")
     scored = table[table["corpus"].isin(table.loc[chosen, "corpus"])]
     return table[chosen], notes + splits.caveats(scored)
-
-
-def _among(units: "pd.Series[str]", names: Collection[str]) -> "pd.Series[bool]":
-    """A row without a speaker is known by its file or text, whatever its manifest is called now."""
-    known = {name.rpartition(splits.NAMELESS)[2] for name in names}
-    return pd.Series([unit.rpartition(splits.NAMELESS)[2] in known for unit in units], units.index, bool)
