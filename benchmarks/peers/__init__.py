@@ -2,17 +2,20 @@
 
 import sys
 import venv
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.bench import Cost, measure
 from benchmarks.inputs import FOLDER
 
+# The peers get the release of torch that mien trains with here.
+TORCH = f"torch=={version('torch').partition('+')[0]}"
 # The arguments of each call to `pip install`.
 REQUIREMENTS = {
     # fer's own list brings gigabytes of torch for a detector that it leaves off. It imports pkg_resources.
     "fer": ["--no-deps fer", "tensorflow opencv-python-headless<5 requests pillow setuptools<80"],
-    "nkululeko": ["nkululeko"],
-    "torch": ["torch transformers av"],
+    "nkululeko": [f"nkululeko {TORCH}"],
+    "torch": [f"{TORCH} transformers av"],
 }
 
 
