@@ -95,28 +95,36 @@ class Screen:
             turn = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].T.astype(float)
             if np.linalg.det(turn):
                 self.turn = turn / np.linalg.norm(turn, axis=0)
-        self.size = np.maximum(1, self.upright(first)[1].round())
+        self.size = np.maximum(1, self.upright(self.stored, self.aspect(self.stored))[1].round())
+        self.placements: dict[tuple[Any, ...], Array] = {}
 
-    def upright(self, picture: av.VideoFrame) -> tuple[Array, Array]:
-        """Give the linear map from stored to upright pixels, and the upright size."""
-        source = self.stream if (picture.width, picture.height) == self.stored else self.stream.codec_context
+    def aspect(self, stored: tuple[int, int]) -> float:
+        source = self.stream if stored == self.stored else self.stream.codec_context
         aspect = float(source.sample_aspect_ratio or 1)
-        linear = self.turn * (aspect if 1 / 8 < aspect < 8 else 1, 1)
-        return linear, np.abs(linear) @ (picture.width, picture.height)
+        return aspect if 1 / 8 < aspect < 8 else 1
 
-    def show(self, picture: av.VideoFrame, time: float, slot: Span) -> Frame:
-        linear, size = self.upright(picture)
+    def upright(self, stored: tuple[int, int], aspect: float) -> tuple[Array, Array]:
+        """Give the linear map from stored to upright pixels, and the upright size."""
+        linear = self.turn * (aspect, 1)
+        return linear, np.abs(linear) @ stored
+
+    def placement(self, stored: tuple[int, int], aspect: float, shape: tuple[int, ...], fields: int) -> Array:
+        """Map the screen's pixels to those of one field of a plane."""
+        linear, size = self.upright(stored, aspect)
         placement = np.eye(3)
         placement[:2, :2] = np.linalg.inv(linear * (self.size / size).min())
-        centre = np.array([picture.width - 1, picture.height - 1]) / 2
-        placement[:2, 2] = centre - placement[:2, :2] @ (self.size - 1) / 2
+        placement[:2, 2] = np.subtract(stored, 1) / 2 - placement[:2, :2] @ (self.size - 1) / 2
+        return np.diag([1, 1 / fields, 1]) @ scaling(shape[1] / stored[0], shape[0] / stored[1]) @ placement
+
+    def show(self, picture: av.VideoFrame, time: float, slot: Span) -> Frame:
         arrays, coding = pixel_arrays(picture)
-        planes = []
+        # Two fields show different instants, so only one is kept.
+        stored, fields = (picture.width, picture.height), 2 if picture.interlaced_frame else 1
+        aspect, planes = self.aspect(stored), []
         for pixels, black in zip(arrays, coding.black if coding else (0,), strict=True):
-            within = scaling(pixels.shape[1] / picture.width, pixels.shape[0] / picture.height)
-            if picture.interlaced_frame:  # The two fields show different instants, so keep one.
-                pixels, within = pixels[::2], np.diag([1, 0.5, 1]) @ within
-            planes.append(Plane(pixels, within @ placement, black))
+            if (layout := (stored, aspect, pixels.shape, fields)) not in self.placements:
+                self.placements[layout] = self.placement(*layout)
+            planes.append(Plane(pixels[::fields], self.placements[layout], black))
         return Frame(time, slot, int(self.size[0]), int(self.size[1]), tuple(planes), coding)
 
 
