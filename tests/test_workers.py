@@ -81,3 +81,13 @@ def test_a_busy_worker_ends_with_its_parent():
         parent.kill()
     _, alive = psutil.wait_procs([child], timeout=3)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_a_child_that_was_started_early_becomes_the_next_worker(do):
+    workers.start_early("sample_jobs")
+    worker = Worker(cores=3)
+    assert worker.run(eval, "'sample_jobs' in __import__('sys').modules")
+    assert worker.run(os.getenv, "MIEN_CORES") == "3"
+    worker.kill()
+    assert not worker.run(eval, "'sample_jobs' in __import__('sys').modules")
+    worker.kill()

@@ -1,5 +1,7 @@
 """Work done in child processes, here or on a Ray cluster, so that a crash or a hang costs one item."""
 
+import atexit
+import gc
 import itertools
 import logging
 import os
@@ -14,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import suppress
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
@@ -24,8 +27,8 @@ from mien.errors import MienError, needs_extra
 BEAT, PATIENCE = 0.2, 60.0
 # Not multiprocessing, which would run the user's script again in each child. Ctrl-C is the parent's.
 CHILD = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
-    "from mien.workers import serve; serve()"
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[2:]; "
+    "from mien.workers import serve; serve(sys.argv[1])"
 )
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -62,8 +65,8 @@ class Pulse:
 pulse = Pulse()
 
 
-def serve() -> None:
-    """Be the child: answer calls until the parent goes."""
+def serve(module: str) -> None:
+    """Be the child: import a module, take the settings, and answer calls until the parent goes."""
     replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
     os.dup2(2, 1)  # What the work prints must not mix with the replies.
 
@@ -83,7 +86,14 @@ def serve() -> None:
             send("beat" if before.isdisjoint(pulse.calls.copy().values()) else "stuck", pulse.progress)
 
     threading.Thread(target=beat, daemon=True).start()
-    for call in messages(sys.stdin.buffer):
+    gc.disable()  # Imports make many objects and little garbage.
+    with suppress(Exception):  # The first call that needs the module reports its fault.
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+    calls = messages(sys.stdin.buffer)
+    os.environ.update(next(calls, {}))
+    for call in calls:
         try:
             send("value", pickle.loads(call)())
         except (MienError, OSError) as error:
@@ -107,6 +117,29 @@ def messages(pipe: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(pipe)
 
 
+def new_child(module: str = __name__) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-c", CHILD, module, *sys.path]
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**ONE_THREAD, **os.environ}
+    )
+
+
+_early: list[subprocess.Popen[bytes]] = []
+
+
+def start_early(module: str) -> None:
+    """Have the next worker's child import a module already, while this process is busy with other things."""
+    _early.append(child := new_child(module))
+    atexit.register(child.kill)
+
+
+def tell(child: subprocess.Popen[bytes], message: Any) -> None:
+    assert child.stdin
+    with suppress(OSError, ValueError):  # If the child has gone, its replies say so.
+        pickle.dump(message, child.stdin)
+        child.stdin.flush()
+
+
 class Worker:
     """One child, started on first use and again after a crash. What its functions cache stays loaded."""
 
@@ -117,13 +150,8 @@ class Worker:
     def start(self) -> None:
         if self.process and self.process.poll() is None:
             return
-        share = {"MIEN_CORES": str(self.cores), "OMP_NUM_THREADS": str(self.cores)}
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", CHILD, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**ONE_THREAD, **os.environ, **share},
-        )
+        self.process = _early.pop() if _early else new_child()
+        tell(self.process, dict.fromkeys(("MIEN_CORES", "OMP_NUM_THREADS"), str(self.cores)))
         self.replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self.calling = False
         threading.Thread(target=self._listen, args=(self.process.stdout, self.replies), daemon=True).start()
@@ -142,11 +170,8 @@ class Worker:
         """Call an importable function in the child. Its MienError or OSError is raised here."""
         self.start()
         process, self.calling = self.process, True
-        assert process and process.stdin
-        call = pickle.dumps(partial(function, *args))
-        with suppress(OSError, ValueError):  # If the child has gone, its replies say so.
-            pickle.dump(call, process.stdin)
-            process.stdin.flush()
+        assert process
+        tell(process, pickle.dumps(partial(function, *args)))
         missed = 0  # Counted, not timed, so that a machine that slept is not taken for a hang.
         while missed * BEAT < PATIENCE:
             try:

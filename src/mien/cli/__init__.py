@@ -2,16 +2,20 @@
 
 import importlib
 import sys
-
-import typer
+from typing import TYPE_CHECKING
 
 from mien.errors import MienError
+
+if TYPE_CHECKING:
+    import typer
 
 # Each module adds its commands in `register(app)`.
 COMMANDS = ("analyze", "people", "serve", "corpus", "features", "train", "evaluate", "experiment", "models")
 
 
-def build() -> typer.Typer:
+def build() -> "typer.Typer":
+    import typer
+
     app = typer.Typer(
         help="Read the emotion and sentiment that people express in voice, face and words.",
         no_args_is_help=True,
@@ -26,6 +30,11 @@ def build() -> typer.Typer:
 
 def main() -> None:
     try:
+        # Parsing the arguments takes a fifth of a second, in which another core can import the analysis.
+        if sys.argv[1:2] == ["analyze"] and "--help" not in sys.argv:
+            from mien.workers import start_early
+
+            start_early("mien.batch.recording")
         build()()
     except (MienError, OSError) as error:
         sys.exit(f"mien: {error}")
