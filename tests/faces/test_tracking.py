@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -97,6 +99,16 @@ def test_a_gallery_of_nine_is_found_at_the_cut_to_it(clip, watch):
     seen, _ = watch([*speaker, *gallery])
     assert [len(faces) for faces in seen[len(speaker) :]] == [9] * 8
     assert len(everyone(seen)) == 9
+
+
+def test_threads_change_nothing(clip, watch):
+    pictures = [np.hstack(row) for row in zip(clip(1013), clip(1041), clip(1020), strict=False)]
+    with ThreadPoolExecutor(3) as threads:
+        alone, spread = (
+            [{person: (face.box, face.mouth) for person, face in faces.items()} for faces in seen]
+            for seen, _ in (watch(pictures), watch(pictures, threads=threads))
+        )
+    assert alone == spread and len(everyone(alone)) == 3
 
 
 def test_a_newcomer_is_found_within_a_second(clip, watch):

@@ -190,6 +190,7 @@ class Analyzer:
             origin = Origin(name, recording.has_audio, recording.has_video, path.absolute())
             used, notes = self._at_hand(origin, cues, files)
             session = Session(self.reader, used, start, cues)
+            session.encoding.prepare(session.sets)
             session.watching.frame_rate = recording.frame_rate
             heard = recording.has_audio and session.hearing.listens
             stream = recording.stream(

@@ -25,16 +25,17 @@ class Encoding:
         self.waiting: deque[Future[Tracks]] = deque()
         self.done: list[Tracks] = []
 
+    def prepare(self, names: Iterable[str]) -> None:
+        """Start to load the graphs of some inputs. A fault in one is met again when it is needed."""
+        for name in names:
+            self.threads.submit(self._load, name)
+
     def add(self, name: str, piece: Track) -> None:
         self.waiting.append(self.threads.submit(self.encode, name, piece))
         self._wait(BACKLOG)
 
     def encode(self, name: str, piece: Track) -> Tracks:
-        # Two threads would otherwise each load the same graph.
-        with _loading:
-            for stage in self.model.needed:
-                if name in stage.inputs:
-                    self.model.graphs[stage.name].session  # noqa: B018
+        self._load(name)
         # Features that no later stage takes would be most of a long recording's memory.
         tracks = self.model.encode(name, piece)
         return {key: track for key, track in tracks.items() if "." in key or key in self.taken}
@@ -51,6 +52,13 @@ class Encoding:
         return [
             piece for piece in self.done[-LATEST:] if any(track.ends[-1] > time for track in piece.values())
         ]
+
+    def _load(self, name: str) -> None:
+        # Two threads would otherwise each load the same graph.
+        with _loading:
+            for stage in self.model.needed:
+                if name in stage.inputs:
+                    self.model.graphs[stage.name].session  # noqa: B018
 
     def _wait(self, backlog: int) -> None:
         while self.waiting and (self.waiting[0].done() or len(self.waiting) > backlog):

@@ -78,7 +78,7 @@ class Watching:
             return
         reader = self.reader
         self.tracker = self.tracker or new_tracker(
-            self.sets, reader.face_crops, reader.face_model, reader.device
+            self.sets, reader.face_crops, reader.face_model, reader.device, reader.threads
         )
         self.size, self.time = (frame.width, frame.height), frame.time
         faces = self.tracker.update(frame)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from mien.faces.detection import Detector
 from mien.faces.mesh import Fit, Mesh
@@ -21,7 +22,16 @@ _loaded = threading.local()
 
 class Finder:
     def __init__(self) -> None:
-        self.far, self.near, self.mesh = Detector("full"), Detector("short"), Mesh()
+        self.mesh = Mesh()
+
+    # A thread that only follows faces never loads these.
+    @cached_property
+    def far(self) -> Detector:
+        return Detector("full")
+
+    @cached_property
+    def near(self) -> Detector:
+        return Detector("short")
 
     def follow(self, frame: Frame, region: Region) -> Fit | None:
         """Fit the face that is about where `region` is, if there is one."""

@@ -2,6 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from typing import TypeVar
 
 import cv2
 
@@ -16,6 +20,8 @@ from mien.faces.trails import Trail
 from mien.media.frame import Frame
 from mien.tracks import Array
 
+Found = TypeVar("Found")
+
 ONLY_FACE = "1"
 SCENE, SCENE_EVERY = (64, 36), 1.0  # pixels, seconds
 SCENE_NOISE = 12  # grey levels by which a codec may change a pixel of a still scene that small
@@ -25,9 +31,13 @@ class Tracker:
     """Give `update` the frames of one recording in order, and ask `people` who was who.
 
     A face gets a new `Face.person` each time it comes into sight or a cut may have replaced it.
+    Several faces are fitted side by side on `threads`.
     """
 
-    def __init__(self, face_crops: bool = False, recognizer: Recognizer | None = None) -> None:
+    def __init__(
+        self, face_crops: bool = False, recognizer: Recognizer | None = None, threads: Executor | None = None
+    ) -> None:
+        self.threads = threads
         self.lookout = None if face_crops else Lookout()
         self.recognizer = recognizer or load_recognizer()
         self.trails: list[Trail] = []
@@ -41,8 +51,9 @@ class Tracker:
         """Give the faces that can be read in this frame."""
         if self.lookout is None:
             return [face for face in [given_face(frame, ONLY_FACE)] if face.quality]
+        sighted = self._each(partial(_sighting, frame))
         before, self.in_sight = self.in_sight, []
-        faces = [face for trail in before if (face := self._follow(frame, trail))]
+        faces = [face for trail, (fit, face) in sighted if self._continues(trail, fit, face)]
         lost = [trail for trail in before if trail not in self.in_sight]
         self._watch_scene(frame)
         known, missing = ([trail.region for trail in trails] for trails in (self.in_sight, lost))
@@ -54,8 +65,8 @@ class Tracker:
 
     def mouths(self, frame: Frame) -> dict[str, float]:
         """Measure the mouths of the faces in sight, in a frame between two updates."""
-        fits = {trail.name: thread_finder().follow(frame, trail.region) for trail in self.in_sight}
-        return {name: mouth_opening(fit.landmarks) for name, fit in fits.items() if fit}
+        fits = self._each(lambda trail: thread_finder().follow(frame, trail.region))
+        return {trail.name: mouth_opening(fit.landmarks) for trail, fit in fits}
 
     def people(self) -> dict[str, str]:
         """Map each `Face.person` so far to that person's first. Pictures and glimpses are left out."""
@@ -81,16 +92,20 @@ class Tracker:
     def _faces(self) -> list[list[Trail]]:
         return group([trail for trail in self.trails if trail.frames], self.recognizer)
 
-    def _follow(self, frame: Frame, trail: Trail) -> Face | None:
-        fit = thread_finder().follow(frame, trail.region)
-        if fit is None or is_taken(fit.region, (other.region for other in self.in_sight)):
-            return None
-        face = measured_face(frame, fit.landmarks, trail.name)
-        if trail.is_replaced(look := look_of(face, fit.view)):
-            return None
+    def _each(self, find: Callable[[Trail], Found | None]) -> list[tuple[Trail, Found]]:
+        """Give the faces in sight for which something is found, in order."""
+        trails = self.in_sight
+        results = self.threads.map(find, trails) if self.threads and len(trails) > 1 else map(find, trails)
+        return [(trail, found) for trail, found in zip(trails, results, strict=True) if found]
+
+    def _continues(self, trail: Trail, fit: Fit, face: Face) -> bool:
+        """Extend a trail, unless the face at its place is another's."""
+        look = look_of(face, fit.view)
+        if is_taken(fit.region, (other.region for other in self.in_sight)) or trail.is_replaced(look):
+            return False
         trail.extend(face, look, fit.region)
         self.in_sight.append(trail)
-        return face
+        return True
 
     def _begin(self, frame: Frame, fit: Fit) -> Face:
         # Only now is it sure that the faceprints of those lost will be needed.
@@ -112,3 +127,8 @@ class Tracker:
             if before is not None and cv2.absdiff(scene, before).max() > SCENE_NOISE:
                 for trail in self.in_sight:
                     trail.scene_moved |= trail.start <= time
+
+
+def _sighting(frame: Frame, trail: Trail) -> tuple[Fit, Face] | None:
+    fit = thread_finder().follow(frame, trail.region)
+    return fit and (fit, measured_face(frame, fit.landmarks, trail.name))

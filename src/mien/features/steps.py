@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -65,14 +66,18 @@ def reading(sets: Mapping[str, LoadedSet], *kinds: str) -> dict[str, LoadedSet]:
 
 
 def new_tracker(
-    sets: Mapping[str, LoadedSet], face_crops: bool, face_model: str | None = None, device: str = "cpu"
+    sets: Mapping[str, LoadedSet],
+    face_crops: bool,
+    face_model: str | None = None,
+    device: str = "cpu",
+    threads: Executor | None = None,
 ) -> "Tracker":
     # These bring in OpenCV and LiteRT, which sound does without.
     from mien.faces.recognition import load_recognizer
     from mien.faces.tracking import Tracker
 
     named = [face_model, *(loaded.request.options.get(FACE_MODEL) for loaded in sets.values())]
-    return Tracker(face_crops, load_recognizer(next(filter(None, named), None), device))
+    return Tracker(face_crops, load_recognizer(next(filter(None, named), None), device), threads)
 
 
 def face_steps(loaded: LoadedSet, faces: Sequence["Face"]) -> list[Track]:
