@@ -23,7 +23,7 @@ def test_speech_is_found_where_it_is_in_short_stretches(speech):
     spans = np.array(find_speech(np.r_[silence, speech, silence], start=100))
     assert spans.min() > 102.9 and spans.max() < 103.3 + len(speech) / RATE
     assert np.diff(spans).sum() > 0.6 * len(speech) / RATE
-    assert np.diff(spans).max() < 3.01
+    assert np.diff(spans).max() < 1.51
 
 
 def test_level_makes_no_difference(speech):

@@ -24,11 +24,11 @@ PAUSE, SHORTEST, WORD = 5, 4, 8
 # A burst is this many times its background. It is heard again, slower, from a little before it.
 BURST, RUN_UP, SLOWER = 6, 16, 1.5
 # A stretch goes to one speaker whole, so it is kept short.
-LONGEST = 94
+LONGEST = 47
 
 
 def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None) -> list[Span]:
-    """Cut mono sound into stretches of speech, at pauses and at least every 3 s.
+    """Cut mono sound into stretches of speech, at pauses and at least every 1.5 s.
 
     `allowed` rules frames out, such as those that leak in from another channel.
     """

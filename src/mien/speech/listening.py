@@ -23,7 +23,7 @@ FRAGMENT = 0.5
 
 @dataclass(frozen=True)
 class Stretch:
-    """Up to 3 s of one person's speech."""
+    """Up to 1.5 s of one person's speech."""
 
     start: float
     end: float
