@@ -120,6 +120,27 @@ def test_only_speech_is_transcribed_and_each_word_goes_to_its_speaker(speech, wa
     assert sum(heard) < 8
 
 
+def test_people_who_talk_at_once_on_a_call_keep_their_own_words(speech, wav):
+    def words(samples):
+        return [Cue(1.5, 1.8, "loud" if samples.std() > 0.75 * turn.std() else "soft")]
+
+    turn, rest = speech[: 4 * RATE], np.zeros(3 * RATE)
+    path = wav([np.r_[turn, rest], np.r_[rest, turn] / 2])
+    analyzer = mien.Analyzer(use="voice,words", transcript=path.parent)
+    analyzer.reader.whisper = SimpleNamespace(words=words)
+    turns = analyzer.analyze(path).turns.query("text != ''")
+    assert turns[["person", "text"]].to_numpy().tolist() == [["person 1", "loud"], ["person 2", "soft"]]
+
+
+def test_a_word_put_in_belongs_to_whom_the_transcript_names(analyzer, speech, wav, tmp_path):
+    (tmp_path / "talk.vtt").write_text(
+        "WEBVTT\n\n00:00.000 --> 00:04.000\n<v A>Hello.\n\n00:02.000 --> 00:02.200\n<v B>Yes.\n\n"
+        "00:04.000 --> 00:08.000\n<v B>Goodbye.\n"
+    )
+    turns = analyzer.analyze(wav(speech[: 8 * RATE]), transcript=tmp_path / "talk.vtt").turns
+    assert turns.groupby("person")["text"].sum().tolist() == ["Hello.", "Yes.Goodbye."]
+
+
 def test_frames_between_slots_leave_the_others_as_they_were():
     with Recording(asset("demo-speech")) as recording:
         plain, more = (

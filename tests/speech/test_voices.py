@@ -3,12 +3,17 @@ import pytest
 
 from mien.speech.attribution import UNSEEN, Clue, attribute
 from mien.speech.listening import Stretch
-from mien.speech.voices import tell_apart
 
 
 def prints_of(voices, seed=0):
     random = np.random.default_rng(seed)
     return random.normal(size=(5, 128))[voices] + 0.6 * random.normal(size=(len(voices), 128))
+
+
+def tell_apart(prints, seconds=1.4, pause=1.0, speakers=None):
+    ends = np.cumsum(np.full(len(prints), seconds) + pause)
+    stretches = map(Stretch, ends - seconds, ends)
+    return attribute(list(map(Clue, stretches, prints)), {}, speakers)
 
 
 def same_groups(first, second):
@@ -18,16 +23,33 @@ def same_groups(first, second):
 @pytest.mark.parametrize(("count", "stretches"), [(1, 1), (1, 30), (2, 12), (3, 40), (4, 3000)])
 def test_voices_are_counted_and_told_apart(count, stretches):
     voices = np.random.default_rng(1).permutation(np.arange(stretches) % count)
-    assert same_groups(tell_apart(prints_of(voices), np.full(stretches, 2.0)), voices)
+    assert same_groups(tell_apart(prints_of(voices)), voices)
 
 
 @pytest.mark.parametrize("speakers", [1, 2, 3, 4])
 def test_the_hint_sets_the_number(speakers):
-    assert len(set(tell_apart(prints_of(np.arange(30) % 3), np.full(30, 2.0), speakers))) == speakers
+    assert len(set(tell_apart(prints_of(np.arange(30) % 3), speakers=speakers))) == speakers
 
 
 def test_one_brief_odd_stretch_is_nobody_new():
     assert len(set(tell_apart(prints_of([0, 0, 0, 1]), np.array([2, 2, 2, 0.7])))) == 1
+
+
+def test_a_room_that_all_share_does_not_make_one_voice_of_two():
+    voices = np.arange(24) // 3 % 2
+    room = np.random.default_rng(5).normal(size=128)
+    assert same_groups(tell_apart(prints_of(voices) + 1.5 * room), voices)
+
+
+def test_a_voice_that_says_little_in_a_long_talk_is_found():
+    voices = (np.arange(2000) % 200 < 3).astype(int)
+    assert same_groups(tell_apart(prints_of(voices), pause=0), voices)
+
+
+def test_a_stretch_with_no_print_goes_with_the_speech_that_it_touches():
+    prints = [*prints_of([0] * 4), None, None, *prints_of([1] * 4)]
+    found = tell_apart(prints, pause=np.array([0, 0, 0, 0, 0, 2, 0, 0, 0, 0]))
+    assert same_groups(found, [0] * 5 + [1] * 5)
 
 
 def clues(voices, mouths):
@@ -67,3 +89,15 @@ def test_voices_that_sound_alike_still_go_to_their_mouths():
 
 def test_one_held_vowel_does_not_put_a_talker_off_screen():
     assert attribute(clues([0] * 5, [{"a": odds} for odds in (5, 4, 5, 2, -3)]), {"a": "a"}) == ["a"] * 5
+
+
+def test_a_listener_whose_mouth_moves_does_not_take_a_second_voice():
+    given = clues([0, 1] * 5, [{"a": 5}, {"a": 1}] * 5)
+    found = attribute(given, {"a": "a"})
+    assert set(found[::2]) == {"a"}
+    assert all(name.startswith(UNSEEN) for name in found[1::2])
+
+
+def test_a_talker_who_covers_their_mouth_is_known_by_voice():
+    given = clues([0] * 12, [{"a": 4}] * 9 + [{"a": -3}] * 3)
+    assert attribute(given, {"a": "a"}) == ["a"] * 12

@@ -10,8 +10,8 @@ import numpy as np
 
 from mien.analysis.reader import Reader
 from mien.analysis.watching import Watching
-from mien.speech.attribution import UNSEEN, Clue, attribute
-from mien.speech.lips import AROUND, UNTOLD, speaks
+from mien.speech.attribution import UNSEEN, Clue, attribute, by_sides
+from mien.speech.lips import AROUND, Lips
 from mien.speech.listening import Stretch
 from mien.speech.tape import MIX, Tape
 from mien.speech.transcript import Cue, utterances
@@ -21,29 +21,29 @@ if TYPE_CHECKING:
     from mien.speech.whisper import Transcription
 
 # Windows are cut by who seems to speak, judged from this many of the latest stretches.
-CONTEXT = 120
+CONTEXT = 200
 # Seconds. A shorter stretch says too little of the voice.
-SHORTEST_PRINT = 0.6
+SHORTEST_PRINT = 0.3
+# Seconds of speech. With less, a recording is taken to hold one voice, unless it is known to hold more.
+ONE_VOICE = 4.0
 # Seconds either side of speech that Whisper hears too. With less, it loses words at the edges.
 MARGIN = 0.45
 
 
 class Conversation:
-    def __init__(
-        self,
-        watching: Watching,
-        reader: Reader,
-        cues: Sequence[Cue],
-        transcription: "Transcription | None",
-    ) -> None:
+    def __init__(self, watching: Watching, reader: Reader, cues: Sequence[Cue], transcribes: bool) -> None:
         self.watching, self.reader = watching, reader
-        self.cues, self.transcription = cues, transcription
-        self.named = [cue for cue in cues if cue.speaker]
+        self.cues, self.transcribes = cues, transcribes
+        several = len({cue.speaker for cue in cues} - {""}) > 1
+        self.named = [cue for cue in cues if cue.speaker and several]
         self.named_spans = np.array([(cue.start, cue.end) for cue in self.named])
+        self.lips = Lips()
         self.clues: list[Clue] = []
         self.numbers: dict[tuple[float, int], int] = {}
-        self.words: list[Cue] = []
-        self.transcribed = 0.0
+        # Each channel is transcribed apart, so that people who talk at once keep their own words.
+        self.transcriptions: dict[int, Transcription] = defaultdict(reader.new_transcription)
+        self.words: dict[int, list[Cue]] = defaultdict(list)
+        self.transcribed: dict[int, float] = defaultdict(float)
         self.ending = False
 
     def number(self, stretch: Stretch) -> int:
@@ -54,7 +54,8 @@ class Conversation:
         for clue in self.clues_of([stretch for stretch in stretches if not stretch.speaker], tape):
             self.numbers[clue.stretch.start, clue.stretch.channel] = len(self.clues)
             self.clues.append(clue)
-            self._transcribe(clue.stretch, tape)
+            if self.transcribes:
+                self._transcribe(clue.stretch, tape)
         if not stretches:
             return []
         first = max(0, min(len(self.clues) - CONTEXT, self.number(stretches[0])))
@@ -67,10 +68,8 @@ class Conversation:
 
     def clues_of(self, stretches: Sequence[Stretch], tape: Tape) -> list[Clue]:
         long = [stretch for stretch in stretches if stretch.end - stretch.start >= SHORTEST_PRINT]
-        # A short clip has no other voice to compare with.
-        if self.reader.speakers == 1 or (
-            self.ending and not self.clues and len(long) < (self.reader.speakers or 3)
-        ):
+        brief = self.ending and not self.clues and sum(one.end - one.start for one in long) < ONE_VOICE
+        if self.reader.speakers == 1 or (brief and not self.reader.speakers):
             long = []
         prints = {
             stretch: self.reader.voiceprint(tape.cut(stretch.span)[stretch.channel]) for stretch in long
@@ -79,33 +78,28 @@ class Conversation:
 
     def said(self, stretches: Sequence[Stretch], seen: Sequence[str]) -> list[Cue]:
         """Give the utterances, each with the person who speaks it."""
-        words = self.words + self.transcription.finish() if self.transcription else []
         if not stretches:
             lone = len(seen) == 1 and len({cue.speaker for cue in self.cues}) == 1
             return [replace(cue, speaker=seen[0] if lone else UNSEEN + cue.speaker) for cue in self.cues]
-        starts = [stretch.start for stretch in stretches]
-
-        def attributed(cue: Cue) -> Cue:
-            near = stretches[max(0, bisect_left(starts, cue.start) - 2) : bisect_left(starts, cue.end) + 1]
-            heard: dict[str, float] = defaultdict(float)
-            for stretch in near:
-                heard[stretch.speaker] += stretch.overlap(Span(cue.start, cue.end))
-            nearest = min(near, key=lambda stretch: max(stretch.start - cue.end, cue.start - stretch.end))
-            return replace(
-                cue, speaker=max(heard, key=heard.__getitem__) if any(heard.values()) else nearest.speaker
-            )
-
-        return [*map(attributed, self.cues), *utterances(map(attributed, words))]
+        said = _whose(self.cues, stretches)
+        if self.named and by_sides(self.clues, self.reader.speakers):
+            # A word put in while another talks may have no stretch of its own.
+            people = {clue.side: one.speaker for clue, one in zip(self.clues, stretches, strict=True)}
+            said = [
+                replace(cue, speaker=people.get(cue.speaker, f"{UNSEEN}of {cue.speaker}"))
+                if cue.speaker
+                else heard
+                for cue, heard in zip(self.cues, said, strict=True)
+            ]
+        for channel, transcription in self.transcriptions.items():
+            own = [stretch for stretch in stretches if stretch.channel == channel]
+            said += utterances(_whose(self.words[channel] + transcription.finish(), own))
+        return sorted(said, key=lambda cue: cue.start)
 
     def _mouths(self, stretch: Stretch, tape: Tape) -> dict[str, float]:
         around = Span(max(tape.start, stretch.start - AROUND), stretch.end + AROUND)
         sound = tape.cut(around)[stretch.channel]
-        odds = {
-            face: speaks(times - around.start, openings, sound)
-            for face, (times, openings) in self.watching.mouths(around).items()
-        }
-        # To choose among several faces that tell nothing would be a guess.
-        return {} if len(odds) > 1 and set(odds.values()) == {UNTOLD} else odds
+        return self.lips.speaking(self.watching.mouths(around), stretch.span, sound, around.start)
 
     def _side(self, stretch: Stretch) -> str:
         if not self.named:
@@ -114,7 +108,22 @@ class Conversation:
         return self.named[overlaps.argmax()].speaker if overlaps.any() else ""
 
     def _transcribe(self, stretch: Stretch, tape: Tape) -> None:
-        span = Span(max(stretch.start - MARGIN, self.transcribed, tape.start), stretch.end + MARGIN)
-        if self.transcription and span.end > span.start:
-            self.words += self.transcription.feed(span.start, tape.cut(span)[MIX])
-            self.transcribed = span.end
+        channel = stretch.channel
+        span = Span(max(stretch.start - MARGIN, self.transcribed[channel], tape.start), stretch.end + MARGIN)
+        self.words[channel] += self.transcriptions[channel].feed(span.start, tape.cut(span)[channel])
+        self.transcribed[channel] = span.end
+
+
+def _whose(cues: Sequence[Cue], stretches: Sequence[Stretch]) -> list[Cue]:
+    """Give each cue to whoever speaks most of it, or else nearest to it."""
+    starts = [stretch.start for stretch in stretches]
+
+    def speaker(cue: Cue) -> str:
+        near = stretches[max(0, bisect_left(starts, cue.start) - 2) : bisect_left(starts, cue.end) + 1]
+        heard: dict[str, float] = defaultdict(float)
+        for stretch in near:
+            heard[stretch.speaker] += stretch.overlap(Span(cue.start, cue.end))
+        nearest = min(near, key=lambda stretch: max(stretch.start - cue.end, cue.start - stretch.end))
+        return max(heard, key=heard.__getitem__) if any(heard.values()) else nearest.speaker
+
+    return [replace(cue, speaker=speaker(cue)) for cue in cues]

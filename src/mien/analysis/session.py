@@ -46,8 +46,7 @@ class Session:
         self.has_words = cues is not None or "words" in signals
         transcribes = self.has_words and cues is None
         self.watching = Watching(self.sets, reader)
-        transcription = reader.new_transcription() if transcribes else None
-        self.conversation = Conversation(self.watching, reader, cues or (), transcription)
+        self.conversation = Conversation(self.watching, reader, cues or (), transcribes)
         listens = transcribes or bool(cues or reading(self.sets, "speech", "sound"))
         self.hearing = Hearing(self.sets, start, self.conversation.attribute if listens else None, block)
         self.encoding = Encoding(reader.model, reader.threads)

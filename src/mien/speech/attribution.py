@@ -1,29 +1,32 @@
-"""Who spoke each stretch of speech."""
+"""Who spoke each stretch of speech.
+
+Stretches start in too many small groups. Groups are joined while their voices and mouths say so, and then
+each stretch moves to the group that fits it best. The first groups are faces, and the rest are unseen voices.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from mien.speech.listening import Stretch
-from mien.speech.voices import tell_apart
+from mien.speech.voices import Voices
 from mien.tracks import Array
 
 UNSEEN = "voice "
-# Log-odds that the mouths in sight must have against them, in all, before a voice is believed to be unseen.
-# It takes more if that voice is a face's at other times.
-DOUBT, DOUBT_IF_SEEN = 1.5, 4.0
-
-
-class Trust(NamedTuple):
-    """What it is worth, in log-odds for a face, that stretches share a voice."""
-
-    together: float  # the most that a voice's other stretches can add or take away
-    rival: float  # against each voice but the one that fits the face best
-
-
-BY_SOUND, BY_SIDE = Trust(2.5, 2.0), Trust(20.0, 100.0)
+# At first there is a rough voice for so many seconds of speech, up to a limit.
+ROUGH, MOST_VOICES = 3.0, 16
+ROUNDS = 3
+# Log-odds that a mouth in sight must have against it, in all, before a voice is believed to be unseen.
+DOUBT = 1.5
+# Log-odds a stretch for giving a face its first voice, since some people hardly move their lips.
+FIRST = 1.0
+# With no clue either way, speech is more likely that of someone who speaks anyway.
+SLIGHT = 1e-6
+# Log-odds that a speaker goes on where there is no pause, which fall e-fold with each PAUSE seconds of one.
+STAYS, PAUSE = 3.0, 0.13
+# The most neighbours on each side that have a say in who speaks a stretch.
+REACH = 3
 
 
 @dataclass(frozen=True)
@@ -40,58 +43,87 @@ def attribute(clues: Sequence[Clue], faces: Mapping[str, str], speakers: int | N
     """Name each stretch's speaker: a person that `faces` maps to, or else UNSEEN and a voice's number."""
     if not clues:
         return []
-    seconds = np.array([clue.stretch.end - clue.stretch.start for clue in clues])
-    voices, trust = _voices(clues, seconds, speakers)
+    starts, ends = np.array([clue.stretch.span for clue in clues]).T
     people = list(dict.fromkeys(faces[face] for clue in clues for face in clue.mouths if face in faces))
-    odds = np.zeros((len(clues), len(people)))
-    for row, clue in zip(odds, clues, strict=True):
+    mouths = np.zeros((len(people), len(clues)))  # 0 if out of sight
+    for index, clue in enumerate(clues):
         for face in clue.mouths.keys() & faces.keys():
-            row[people.index(faces[face])] += clue.mouths[face]
-    if people:
-        odds = _weighed_by_voice(odds, voices, trust)
-    return [
-        people[row.argmax()] if row.max(initial=0) > 0 else f"{UNSEEN}{voice}"
-        for row, voice in zip(odds, voices, strict=True)
-    ]
+            mouths[people.index(faces[face]), index] += clue.mouths[face]
+    voices = Voices([clue.voiceprint for clue in clues], ends - starts)
+    if by_sides(clues, speakers):
+        sides = _sides(clues, (starts + ends) / 2)
+        groups = _joined(len(people) + sides, voices, mouths, len(set(sides)))
+    else:
+        count = max(2 * (speakers or 1), min(round((ends - starts).sum() / ROUGH), MOST_VOICES))
+        likeliest = np.pad(mouths, ((1, 0), (0, 0))).argmax(axis=0)
+        groups = len(people) + voices.rough_groups(min(count, len(clues))) * (len(people) + 1) + likeliest
+        stays = STAYS * np.exp(-(starts[1:] - ends[:-1]).clip(0) / PAUSE)
+        for _ in range(ROUNDS):
+            groups = _joined(groups, voices, mouths, speakers)
+            moved = _moved(groups, voices, mouths, stays)
+            if (moved == groups).all() or len(set(moved)) < min(speakers or 0, len(set(groups))):
+                break
+            groups = moved
+    return [people[group] if group < len(people) else f"{UNSEEN}{group}" for group in groups]
 
 
-def _weighed_by_voice(mouths: Array, voices: Array, trust: Trust) -> Array:
-    """Let each voice's stretches speak for one another. Odds are (stretch, person), 0 if out of sight."""
-    # How far each person is ahead of the likeliest other speaker, who may be unseen.
-    second, first = np.sort(np.pad(mouths, ((0, 0), (1, 0))), axis=1)[:, -2:, None].swapaxes(0, 1)
-    lead = mouths - np.where(mouths == first, second, first)
-    groups = [voices == voice for voice in np.unique(voices)]
-    best = np.array([lead[own].sum(axis=0) / np.sqrt(own.sum()) for own in groups]).argmax(axis=0)
-    odds = mouths.copy()
-    for voice, own in enumerate(groups):
-        others = (lead[own].sum(axis=0) - lead[own]) / np.sqrt(own.sum())
-        # Stretches that contradict each other are probably of two voices that were not told apart.
-        accord = (lead[own].sum(axis=0) / (np.abs(lead[own]).sum(axis=0) + 1e-9)) ** 2
-        odds[own] += accord * others.clip(-trust.together, trust.together) - trust.rival * (best != voice)
-        unseen = own & (odds.max(axis=1) <= 0)
-        doubt = DOUBT if unseen.sum() == own.sum() else DOUBT_IF_SEEN
-        if -odds[unseen].max(axis=1).sum() < doubt:
-            odds[unseen] += doubt * (mouths[unseen] != 0)
-    return odds
+def by_sides(clues: Sequence[Clue], speakers: int | None) -> bool:
+    """Say whether channels or a transcript's names are what tells these people apart."""
+    count = len({clue.side for clue in clues} - {""})
+    surplus = sum((clue.stretch.end - clue.stretch.start) * (1 if clue.side else -1) for clue in clues)
+    return count > 1 and speakers in (None, count) and surplus > 0
 
 
-def _voices(clues: Sequence[Clue], seconds: Array, speakers: int | None) -> tuple[Array, Trust]:
-    """Number the voices, and say how far that can be trusted."""
-    sides = list(dict.fromkeys(clue.side for clue in clues if clue.side))
+def _sides(clues: Sequence[Clue], middles: Array) -> Array:
+    """Number each stretch's side, or else its nearest neighbour's."""
     sided = np.array([bool(clue.side) for clue in clues])
-    if len(sides) > 1 and speakers in (None, len(sides)) and seconds[sided].sum() > seconds.sum() / 2:
-        return _filled([sides.index(clue.side) for clue in clues if clue.side], sided, clues), BY_SIDE
-    printed = np.array([clue.voiceprint is not None for clue in clues])
-    if not printed.any():
-        return np.zeros(len(clues), int), BY_SOUND
-    prints = np.array([clue.voiceprint for clue in clues if clue.voiceprint is not None])
-    return _filled(tell_apart(prints, seconds[printed], speakers).tolist(), printed, clues), BY_SOUND
+    sides = np.unique([clue.side for clue in clues if clue.side], return_inverse=True)[1]
+    nearest = np.interp(middles, np.sort(middles[sided]), np.arange(len(sides))).round().astype(int)
+    return sides[np.where(sided, sided.cumsum() - 1, nearest)]
 
 
-def _filled(voices: Sequence[int], known: Array, clues: Sequence[Clue]) -> Array:
-    """Give each stretch whose voice is not known that of its nearer neighbour."""
-    spans = np.array([clue.stretch.span for clue in clues])
-    before = np.maximum(np.cumsum(known) - 1, 0)
-    after = np.minimum(np.cumsum(known) - known, len(voices) - 1)
-    later = np.abs(spans[known][after, 0] - spans[:, 1]) < np.abs(spans[:, 0] - spans[known][before, 1])
-    return np.array(voices)[np.where(later, after, before)]
+def _members(groups: Array, faces: int) -> tuple[Array, Array]:
+    """Give the faces' numbers and those of the other groups, and their members as (group, stretch)."""
+    numbers = np.union1d(np.arange(faces), groups)
+    return numbers, (numbers[:, None] == groups).astype(float)
+
+
+def _joined(groups: Array, voices: Voices, mouths: Array, speakers: int | None) -> Array:
+    """Join unseen groups to each other or to faces, the likeliest first, while that is likelier than not."""
+    faces = len(mouths)
+    numbers, members = _members(groups, faces)
+    tallies = [members.sum(axis=1), *voices.sums(members), members @ mouths.T, members @ (mouths != 0).T]
+    while len(numbers) > faces:
+        sizes, totals, sums, odds, sightings = tallies
+        gains = voices.alike(totals, sums, bool(speakers))
+        gains[:, :faces] += odds + DOUBT * (sightings > 0) + FIRST * sightings * (sizes[:faces] == 0)
+        gains += SLIGHT * (sizes > 0)
+        gains[:faces] = -np.inf
+        np.fill_diagonal(gains, -np.inf)
+        # Giving a voice to a face that has none leaves the number of speakers as it is.
+        gains[(gains <= 0) & ((sizes == 0) | (not speakers))] = -np.inf
+        if speakers and np.count_nonzero(sizes) <= speakers:
+            gains[:, sizes > 0] = -np.inf
+        part, whole = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[part, whole] == -np.inf:
+            break
+        groups = np.where(groups == numbers[part], numbers[whole], groups)
+        for tally in tallies:
+            tally[whole] += tally[part]
+        numbers, *tallies = (np.delete(rows, part, axis=0) for rows in (numbers, *tallies))
+    return groups
+
+
+def _moved(groups: Array, voices: Voices, mouths: Array, stays: Array) -> Array:
+    """Give each stretch the group that best fits its voice, the mouths, and the stretches around it."""
+    numbers, members = _members(groups, len(mouths))
+    fits = voices.fits(members)
+    fits[: len(mouths)] += mouths
+    fits[~members.any(axis=1)] = -np.inf  # A silent face has no voice to compare.
+    # Viterbi's messages, passed one stretch further at each step.
+    before, after = np.zeros_like(fits), np.zeros_like(fits)
+    for _ in range(REACH):
+        onward, backward = (fits + before)[:, :-1], (fits + after)[:, 1:]
+        before[:, 1:] = np.maximum(onward - onward.max(axis=0), -stays)
+        after[:, :-1] = np.maximum(backward - backward.max(axis=0), -stays)
+    return numbers[(fits + before + after).argmax(axis=0)]

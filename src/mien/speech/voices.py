@@ -1,66 +1,83 @@
-"""Telling voices apart by clustering their prints."""
+"""How alike a recording's voices are, judged from the prints of its stretches."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from mien.tracks import Array
 
-MOST_VOICES = 10
-# Two groups are two voices if the mean cosine between them is under this share of that within groups.
-APART = 0.65
-# Any split finds some difference, the more so in few seconds of speech. This many seconds make up for it.
-CAUTION = 0.8
-# Seconds of speech below which a group is too little to be called another person.
-BRIEF = 1.0
-STARTS, ROUNDS = 6, 6
+# Distances are squared, and counted in the scatter that one second of one voice has in this recording, so
+# a room or microphone that all share changes little. The usual SCATTER counts as much as HELD prints.
+SCATTER, HELD, LEAST_SCATTER = 0.6, 3.0, 0.15
+# One person's voice varies, as with emotion, by up to APART times the part of a print that is not scatter.
+# Any split of few seconds finds a distance of CHANCE over those seconds as well.
+APART, CHANCE = 1.1, 1.7
+# Seconds of speech below which a voice alone does not show another person.
+BRIEF = 1.5
+# Log-odds for each unit of distance and second: between two groups, and from a stretch to a group.
+ALIKE, FITS = 4.5, 25.0
+# A group's voice is drawn towards the recording's mean, as if by this many seconds.
+VAGUE = 7.0
+ROUNDS = 6
+TINY = 1e-9
 
 
-def tell_apart(prints: Array, seconds: Array, speakers: int | None = None) -> Array:
-    """Number the voice of each (stretch, width) print, finding the most voices that are all clearly apart.
+class Voices:
+    """A recording's prints. Groups are given as `members`, (group, stretch), with a 1 for each member."""
 
-    One print is noisy, and shifts with emotion. Groups are therefore sought along the few directions in
-    which this recording's prints differ most, as in spectral clustering.
-    """
-    prints = prints.astype(np.float32)
-    prints /= np.linalg.norm(prints, axis=1, keepdims=True) + 1e-9
-    directions, spread, _ = np.linalg.svd(prints - np.average(prints, 0, seconds), full_matrices=False)
-    places = directions * spread
-    if speakers:
-        return _groups(places, seconds, min(speakers, len(prints)))
-    for count in range(min(MOST_VOICES, len(prints) - 1), 1, -1):
-        if _all_apart(prints, seconds, voices := _groups(places, seconds, count)):
-            return voices
-    return np.zeros(len(prints), int)
+    def __init__(self, prints: Sequence[Array | None], seconds: Array) -> None:
+        blank = next((0 * one for one in prints if one is not None), np.zeros(1))
+        values = np.array([blank if one is None else one for one in prints], float)
+        lengths = np.linalg.norm(values, axis=1)
+        values /= lengths[:, None] + TINY
+        self.seconds = seconds * (lengths > 0)
+        self.prints = values - self.seconds @ values / (self.seconds.sum() + TINY)
+        self.squares = (self.prints**2).sum(axis=1)
 
+    def rough_groups(self, count: int) -> Array:
+        """Number each stretch's group by k-means, started from prints that are far from each other."""
+        seeds, nearest = [], np.full(len(self.prints), 4.0)
+        for _ in range(count):
+            seeds.append(seed := (nearest * self.seconds).argmax())
+            distances = self.squares + self.squares[seed] - 2 * self.prints @ self.prints[seed]
+            nearest = np.minimum(nearest, distances)
+        centres = self.prints[seeds]
+        for _ in range(ROUNDS):
+            groups = (self.prints @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+            totals, sums = self.sums(np.eye(count)[:, groups])
+            centres = sums / (totals[:, None] + TINY)
+        return groups
 
-def _groups(places: Array, seconds: Array, count: int) -> Array:
-    """Run k-means, weighed by length, from several starts at once, and keep the tightest result."""
-    points, chance = places[:, : count - 1], np.random.default_rng(0)
-    centres = points[chance.integers(len(points), size=STARTS), None]
-    for _ in range(count - 1):  # Each further start is a point far from those before, as in k-means++.
-        far = _distances(points, centres).min(axis=2) * chance.random((STARTS, len(points)))
-        centres = np.concatenate([centres, points[far.argmax(axis=1), None]], axis=1)
-    for _ in range(ROUNDS):
-        shares = np.eye(count)[_distances(points, centres).argmin(axis=2)] * seconds[:, None]
-        centres = shares.mT @ points / (shares.sum(axis=1)[..., None] + 1e-9)
-    distances = _distances(points, centres)
-    return np.unique(
-        distances[(distances.min(axis=2) @ seconds).argmin()].argmin(axis=1), return_inverse=True
-    )[1]
+    def sums(self, members: Array) -> tuple[Array, Array]:
+        """Give each group's seconds, and the sum of its prints weighed by theirs."""
+        return members @ self.seconds, members * self.seconds @ self.prints
 
+    def alike(self, totals: Array, sums: Array, counted: bool) -> Array:
+        """Give the log-odds that two groups are one voice, (group, group).
 
-def _distances(points: Array, centres: Array) -> Array:
-    """Give squared distances, (start, point, centre)."""
-    return (points**2).sum(axis=1)[:, None] - 2 * points @ centres.mT + (centres**2).sum(axis=2)[:, None]
+        If the voices were `counted`, the nearest must be joined however far apart, as by Ward's method.
+        """
+        centres = sums / (totals[:, None] + TINY)
+        products = centres @ centres.T
+        distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        enough = np.outer(totals, totals) / (totals + totals[:, None] + TINY)
+        scatter = self._scatter(totals, sums)
+        odds = ALIKE * (CHANCE * (enough > 0) - enough * distances / scatter)
+        if counted:
+            return odds
+        odds += ALIKE * enough * APART * max(0, 1 - scatter)
+        return np.where(np.minimum(totals, totals[:, None]) < BRIEF, odds.clip(0), odds)
 
+    def fits(self, members: Array) -> Array:
+        """Give the log-likelihood of each stretch in each group's voice, which is judged without it."""
+        totals, sums = self.sums(members)
+        own, products = members * self.seconds, sums @ self.prints.T
+        rest = totals[:, None] - own + VAGUE
+        squares = (sums**2).sum(axis=1)[:, None] - 2 * own * products + own**2 * self.squares
+        nearness = (products - own * self.squares) / rest - squares / rest**2 / 2
+        return FITS * self.seconds * nearness / self._scatter(totals, sums)
 
-def _all_apart(prints: Array, seconds: Array, voices: Array) -> bool:
-    shares = np.eye(voices.max() + 1)[voices] * seconds[:, None]
-    totals, sums = shares.sum(axis=0), shares.T @ prints
-    products, with_itself = sums @ sums.T, (seconds**2).sum()
-    within = (products.trace() - with_itself) / ((totals**2).sum() - with_itself)
-    limit = within * (APART - CAUTION * (1 / totals[:, None] + 1 / totals))
-    return bool(
-        within > 0
-        and totals.min() >= BRIEF
-        and (products / np.outer(totals, totals) < limit)[np.triu_indices(len(totals), 1)].all()
-    )
+    def _scatter(self, totals: Array, sums: Array) -> float:
+        within = self.seconds @ self.squares - (sums**2).sum(axis=1) @ (1 / (totals + TINY))
+        free = np.count_nonzero(self.seconds) - np.count_nonzero(totals)
+        return max(LEAST_SCATTER, (within + HELD * SCATTER) / (free + HELD))
