@@ -1,5 +1,6 @@
 """Where mien keeps files, and writing them so that none is ever seen half done."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,11 @@ import platformdirs
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MIEN_CACHE") or platformdirs.user_cache_dir("mien", appauthor=False))
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

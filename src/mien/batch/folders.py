@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from mien.batch.settings import legible
-from mien.storage import replacing
+from mien.storage import file_hash, replacing
 
 FORMAT = 1
 RECEIPT = ".receipt.json"
@@ -49,11 +49,6 @@ def read_receipt(folder: Path) -> Receipt | None:
 def write_receipt(receipt: Receipt, folder: Path) -> None:
     with replacing(folder / RECEIPT) as draft:
         draft.write_text(json.dumps({"format": FORMAT, **asdict(receipt)}))
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def set_aside(path: Path, receipt: Receipt) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 from mien.corpora.files import find_files, find_media, need_file
 from mien.errors import MienError
 from mien.labels import EMOTIONS, NEUTRAL
-from mien.storage import cache_folder
+from mien.storage import cache_folder, file_hash
 from mien.tables import choices, matrix, read_table, refuse
 
 CLASSES = (*EMOTIONS, NEUTRAL)
@@ -59,10 +59,7 @@ def _pictures(root: Path, table: pd.DataFrame) -> "pd.Series[Path]":
 
 
 def _unpacked(source: Path, unpack: Callable[[Path, Path], None]) -> Path:
-    with source.open("rb") as file:
-        folder = (
-            cache_folder() / "corpora" / f"ferplus-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
-        )
+    folder = cache_folder() / "corpora" / f"ferplus-{file_hash(source)[:16]}"
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:

@@ -1,12 +1,11 @@
 """Finding a corpus's files by name, whatever their folder or extension."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.media.discovery import AUDIO, PHOTO, STRAY_FOLDERS, VIDEO
+from mien.media.discovery import AUDIO, PHOTO, VIDEO, walk_folders
 
 KINDS = dict.fromkeys(AUDIO, "audio") | dict.fromkeys(VIDEO, "video") | dict.fromkeys(PHOTO, "photo")
 
@@ -17,18 +16,11 @@ def media_kind(name: str) -> str:
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """List the files under a folder in order, following links and passing over hidden files."""
+    """List the files under a folder in order, or the one file given."""
     if root.is_file():
         yield root
-    seen = set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        place = Path(folder)
-        if place.resolve() in seen:
-            folders.clear()
-            continue
-        seen.add(place.resolve())
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in STRAY_FOLDERS)
-        yield from (place / name for name in sorted(names) if not name.startswith("."))
+    for folder, _, names in walk_folders(root):
+        yield from (folder / name for name in names)
 
 
 def find_media(root: Path, pattern: str) -> list[tuple[Path, re.Match[str]]]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mien.features.catalogue import Request, feature_set
-from mien.storage import cache_folder, replacing
+from mien.storage import cache_folder, file_hash, replacing
 from mien.tracks import Track, join
 
 FORMAT = 1
@@ -30,8 +30,7 @@ def file_digest(path: str | Path) -> str:
 
 @cache
 def _file_digest(path: str, size: int, modified: int) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return file_hash(Path(path))[:32]
 
 
 def content_of(setting: Any) -> Any:

@@ -1,7 +1,7 @@
 """Which files are recordings."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 AUDIO = frozenset(
@@ -32,15 +32,25 @@ def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def recordings_under(top: Path) -> Iterator[Path]:
-    visited = set()
     unreadable: list[OSError] = []
-    for folder, folders, files in os.walk(top, onerror=unreadable.append, followlinks=True):
+    for folder, folders, files in walk_folders(top, unreadable.append):
+        if RESULT_FILES.issubset(files):
+            folders.clear()
+        else:
+            yield from (path for name in files if (path := folder / name).suffix.lower() in MEDIA)
+    yield from (Path(error.filename) for error in unreadable)
+
+
+def walk_folders(
+    top: Path, on_error: Callable[[OSError], object] | None = None
+) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Walk as `os.walk` does, but in order, through links once, and past whatever is hidden or stray."""
+    visited = set()
+    for folder, folders, files in os.walk(top, onerror=on_error, followlinks=True):
         real = os.path.realpath(folder)
-        if real in visited or RESULT_FILES.issubset(files):
+        if real in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in STRAY_FOLDERS)
-        paths = (Path(folder, name) for name in files if name[0] != ".")
-        yield from (path for path in paths if path.suffix.lower() in MEDIA)
-    yield from (Path(error.filename) for error in unreadable)
+        yield Path(folder), folders, sorted(name for name in files if name[0] != ".")

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from mien.errors import MienError
-from mien.storage import cache_folder, replacing
+from mien.storage import cache_folder, file_hash, replacing
 
 DOWNLOADING = ".downloading-"
 # The tags name one wheel, whatever machine asks for it. Its files are only unpacked, never run.
@@ -88,7 +88,7 @@ def location(name: str) -> Path:
 
 def is_fetched(name: str) -> bool:
     path = location(name)
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == ASSETS[name].sha256
+    return path.is_file() and file_hash(path) == ASSETS[name].sha256
 
 
 def asset(name: str) -> Path:
