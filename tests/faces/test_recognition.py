@@ -3,8 +3,10 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+import mien
 from mien.errors import MienError
 from mien.faces.recognition import load_recognizer
+from mien.models.assets import asset
 
 
 def write_model(path, channels_first=True, scales_itself=False, shape=None):
@@ -63,3 +65,12 @@ def test_files_that_are_no_recogniser_are_refused(tmp_path):
     for name in ("missing.onnx", "text.onnx", "sound.onnx"):
         with pytest.raises(MienError, match=name):
             load_recognizer(tmp_path / name)
+
+
+def test_a_face_set_takes_a_recogniser_as_an_option(tmp_path):
+    table = mien.extract(
+        asset("demo-speech"), "face-box", face_model=str(write_model(tmp_path / "face.onnx"))
+    )
+    assert table["person"].nunique() == 2
+    with pytest.raises(MienError, match=r"missing\.onnx"):
+        mien.extract(asset("demo-speech"), "face-box", face_model=str(tmp_path / "missing.onnx"))

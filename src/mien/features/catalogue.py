@@ -11,6 +11,8 @@ from mien.errors import MienError
 from mien.tracks import Array
 from mien.windows import HOP, WINDOW
 
+# An option of any set that reads faces: the ONNX file that tells people apart.
+FACE_MODEL = "face_model"
 # Name -> "module:attribute" under mien.features. A module is imported only when its set is asked for.
 FEATURE_SETS = {
     "egemaps": "smile:EGEMAPS",
@@ -77,7 +79,8 @@ class FeatureSet:
     @property
     def options(self) -> dict[str, Any]:
         """Its options, with their defaults."""
-        return {name: option.default for name, option in inspect.signature(self.load).parameters.items()}
+        own = {name: option.default for name, option in inspect.signature(self.load).parameters.items()}
+        return own | ({FACE_MODEL: ""} if self.reads == "faces" else {})
 
 
 @dataclass(frozen=True)

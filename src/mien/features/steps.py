@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mien.features.catalogue import Extractor, FeatureSet, Request, feature_set, load_extractor
+from mien.features.catalogue import FACE_MODEL, Extractor, FeatureSet, Request, feature_set, load_extractor
 from mien.speech.transcript import WORD, Cue, spoken_text
 from mien.tracks import Track, align, join
 from mien.windows import Span, windows
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 ENOUGH = 1.0
 # A longer text is read in parts, so that a network's limit on tokens loses none of it.
 MOST_WORDS = 50
-# An option of any set that reads faces: the ONNX file that tells people apart.
-FACE_MODEL = "face_model"
 
 
 @dataclass(frozen=True)
