@@ -27,10 +27,13 @@ def corpus(
     media: Annotated[Path | None, typer.Option(help="MuSe: the folder of recordings.")] = None,
     speaker: Annotated[
         str | None,
-        typer.Option(help="folders: a regular expression that finds the speaker in a file's path."),
+        typer.Option(
+            metavar="PATTERN", help="folders: a regular expression that finds the speaker in a file's path."
+        ),
     ] = None,
     agreement: Annotated[
-        int | None, typer.Option(min=1, help="ramas: how many annotators must agree; 4 by default.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="ramas: how many annotators must agree; 4 by default."),
     ] = None,
 ) -> None:
     """Write the manifest of a corpus, or check manifests."""

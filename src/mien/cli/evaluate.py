@@ -27,16 +27,24 @@ def evaluate(
     model: Annotated[str, typer.Argument(help="'default', or a folder that `mien train` wrote.")],
     corpora: Annotated[list[Path], typer.Argument(help="One or more manifests.")],
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="The folder for scores, predictions and the page.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="The folder for scores, predictions and the page."
+        ),
     ],
     split: Annotated[Split, typer.Option(help="Which rows to score.")] = Split.test,
-    use: Annotated[str, typer.Option(help="Only these signals, as in voice,face.")] = "",
+    use: Annotated[str, typer.Option(metavar="SIGNALS", help="Only these signals, as in voice,face.")] = "",
     against: Annotated[
-        str | None, typer.Option(help="Another model, to compare on the same speakers.")
+        str | None, typer.Option(metavar="MODEL", help="Another model, to compare on the same speakers.")
     ] = None,
-    by: Annotated[str, typer.Option(help="Columns to score by, beside sex, age and race.")] = "",
+    by: Annotated[
+        str, typer.Option(metavar="COLUMNS", help="Columns to score by, beside sex, age and race.")
+    ] = "",
     conditions: Annotated[
-        str, typer.Option(help="Score altered copies too: 'all', or a list such as telephone,noise,mirrored.")
+        str,
+        typer.Option(
+            metavar="NAMES", help="Score altered copies too: 'all', or names like telephone,noise,mirrored."
+        ),
     ] = "",
     noise: Annotated[
         Path | None, typer.Option(help="A manifest of sounds, for the condition 'noise'.")
@@ -44,8 +52,10 @@ def evaluate(
     corpus_heads: Annotated[
         bool, typer.Option("--corpus-heads", help="Answer with the stages that were tuned to each corpus.")
     ] = False,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes.  [default: every core]")] = None,
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes.  [default: one per core]")
+    ] = None,
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the model runs.")] = "cpu",
 ) -> None:
     """Score a model on people that it has not met."""
     from mien.corpora.manifest import read_manifest, read_manifests

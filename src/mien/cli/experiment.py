@@ -18,23 +18,29 @@ def experiment(
     recipe: RecipeName,
     corpus: Manifests,
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="The folder for runs and scores. Run again to resume.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="The folder for runs and scores. Run again to resume."
+        ),
     ],
     folds: Annotated[
-        int | None, typer.Option(min=2, help="Test every speaker once, in this many folds.")
+        int | None, typer.Option(min=2, metavar="K", help="Test every speaker once, in this many folds.")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, help="Train with this many seeds, and average.")] = 1,
+    seeds: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Train with this many seeds, and average.")
+    ] = 1,
     matrix: Annotated[
         bool, typer.Option("--matrix", help="Also train on each corpus alone, and test on each.")
     ] = False,
     metrics: Annotated[
-        str, typer.Option(help="The scores to print, as in mwa,uar. scores.csv has them all.")
+        str,
+        typer.Option(metavar="NAMES", help="The scores to print, as in mwa,uar. scores.csv has them all."),
     ] = "",
     changes: Changes = None,
     device: Device = None,
     jobs: Jobs = None,
 ) -> None:
-    """Train a recipe and score every stage: by folds, seeds or corpus."""
+    """Train and score a recipe by folds, seeds or corpus."""
     show_progress()
     with needs_extra("train"):
         from mien.training.recipe import read_recipe

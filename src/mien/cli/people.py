@@ -23,7 +23,7 @@ def people(
         list[str] | None, Option(metavar="PERSON", help="Remove a person, such as the interviewer.")
     ] = None,
 ) -> None:
-    """List, name, merge or leave out people, without analysing again."""
+    """List, name, merge or leave out the people in a result."""
     from mien.batch.people import edit_people, results_in
     from mien.batch.terminal import printable
 

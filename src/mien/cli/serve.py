@@ -12,7 +12,7 @@ def serve(
     host: Annotated[
         str, typer.Option(help="Address to listen on. Any but loopback needs a token.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8765,
     token: Annotated[
         str | None, typer.Option(envvar="MIEN_TOKEN", help="A secret that every request must carry.")
     ] = None,
@@ -20,11 +20,13 @@ def serve(
         Path | None, typer.Option(help="Where uploads and results are kept. [default: your data folder]")
     ] = None,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 4000,
-    jobs: Annotated[int, typer.Option(min=1, help="Recordings to analyse at once.")] = 1,
-    model: Annotated[str, typer.Option(help="A model's name or folder.")] = "default",
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Recordings to analyse at once.")] = 1,
+    model: Annotated[
+        str, typer.Option(metavar="NAME_OR_DIR", help="A shipped or trained model.")
+    ] = "default",
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the model runs.")] = "cpu",
 ) -> None:
-    """Analyse recordings in a browser and over HTTP, live camera included."""
+    """Analyse in a browser, over HTTP, or from a live camera."""
     import platformdirs
 
     with needs_extra("web"):

@@ -10,12 +10,17 @@ import typer
 from mien.errors import needs_extra
 
 RecipeName = Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")]
-Manifests = Annotated[list[Path], typer.Option(help="One or more manifests.")]
+Manifests = Annotated[list[Path], typer.Option(metavar="MANIFEST...", help="One or more manifests.")]
 Changes = Annotated[
-    list[str] | None, typer.Option("--set", help="A line of TOML that changes the recipe, as 'seed = 1'.")
+    list[str] | None,
+    typer.Option("--set", metavar="CHANGE", help="A line of TOML that changes the recipe, as 'seed = 1'."),
 ]
-Device = Annotated[str | None, typer.Option(help="cpu or cuda.  [default: cuda where present]")]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Processes for extraction.  [default: every core]")]
+Device = Annotated[
+    str | None, typer.Option(metavar="cpu|cuda", help="Where to train.  [default: cuda where present]")
+]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Extraction processes.  [default: one per core]")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -27,7 +32,9 @@ def train(
     context: typer.Context,
     recipe: RecipeName,
     corpus: Manifests,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The run's folder. Run again to resume.")],
+    out: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help="The run's folder. Run again to resume.")
+    ],
     changes: Changes = None,
     device: Device = None,
     jobs: Jobs = None,
