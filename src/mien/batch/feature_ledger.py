@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mien.batch.feature_sources import Source
-from mien.batch.folders import LONGEST_NAME, file_hash
+from mien.batch.folders import LONGEST_NAME
 from mien.errors import MienError
 from mien.features.cache import digest
+from mien.storage import file_hash
 
 FORMAT = 1
 FILE = ".tables.jsonl"

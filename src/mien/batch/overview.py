@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.batch.folders import OVERVIEW_FILES, Receipt, file_hash, read_receipt, set_aside, write_receipt
+from mien.batch.folders import OVERVIEW_FILES, Receipt, read_receipt, set_aside, write_receipt
 from mien.batch.recording import load_analyzer
 from mien.batch.settings import Entry, Settings
 from mien.errors import MienError
 from mien.report import index, page
 from mien.report.events import assign_events, find_baseline, read_events
+from mien.storage import file_hash
 from mien.tables import write_table
 
 

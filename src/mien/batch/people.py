@@ -10,11 +10,12 @@ from filelock import FileLock
 from mien.analysis import stored
 from mien.analysis.findings import Findings
 from mien.analysis.people import leave_out, merge, rename
-from mien.batch.folders import Receipt, file_hash, read_receipt, renewing, set_aside, write_receipt
+from mien.batch.folders import Receipt, read_receipt, renewing, set_aside, write_receipt
 from mien.batch.recording import EDITABLE
 from mien.errors import MienError
 from mien.report import index, page
 from mien.report.exports import EXPORTS, export
+from mien.storage import file_hash
 from mien.tables import read_table, write_table
 
 SUMMARY, FAILURES = "summary.csv", "failures.csv"

@@ -10,7 +10,7 @@ from typing import Any
 from mien.analysis.analyzer import Analyzer
 from mien.analysis.findings import Findings
 from mien.analysis.stored import read_findings, write_findings
-from mien.batch.folders import Receipt, file_hash, read_receipt, renewing, source_of, write_receipt
+from mien.batch.folders import Receipt, read_receipt, renewing, source_of, write_receipt
 from mien.batch.settings import Analysis, Settings, SetupError
 from mien.errors import MienError
 from mien.features.cache import content_of, digest
@@ -18,6 +18,7 @@ from mien.models.model import SHIPPED, model_folder
 from mien.report import page
 from mien.report.exports import EXPORTS, export, parse_kinds
 from mien.speech.transcript import find_transcript
+from mien.storage import file_hash
 
 Progress = Callable[[float, float | None], Any]
 RELEASE = version("mien")
