@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test installs lint
 
 demo: .venv/core
 	$(BIN)/mien demo
 
 test: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+installs: .venv/dev
+	$(BIN)/pytest -q tests/installs.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .
