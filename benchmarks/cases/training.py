@@ -1,6 +1,5 @@
 """From labelled clips to a scored model, beside nkululeko."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -98,7 +97,7 @@ def nkululeko(bench: Bench) -> Iterator[Row]:
         own = measure(*MIEN, *command, MIEN_CACHE=str(folder / "cache"), MIEN_MODELS=str(models_folder()))
         peer = measure(interpreter, "-m", "nkululeko.nkululeko", "--config", folder / "run.ini")
         own_uar = pd.read_csv(folder / "mien/scores.csv").set_index("metric")["value"]["uar"]
-        peer_uar = float(re.findall(r"UAR: (\d*\.\d+)", peer.printed)[-1])
+        peer_uar = float(next(folder.glob("run/results/*_runs.txt")).read_text().split()[0])
         detail = f"mien {own}, UAR {own_uar:.2f}; nkululeko {peer}, UAR {peer_uar:.2f}"
         yield Row(f"EmoDB with {name}", peer.seconds / own.seconds, "times as fast", detail, least=2)
 
