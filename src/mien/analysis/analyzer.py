@@ -1,5 +1,6 @@
 """A loaded model that analyses recordings, arrays, streams and text."""
 
+import math
 import os
 import re
 import shutil
@@ -32,8 +33,8 @@ from mien.windows import Span
 Where = str | os.PathLike[str]
 Progress = Callable[[float, float | None], Any]
 
-# Sounds and frames decoded ahead of their use.
-AHEAD = 6
+# Sounds and frames that the decoder hands over at once, and the pixels that they may hold.
+BUNCH, BUNCH_PIXELS = 8, 7_000_000
 # Seconds of sound that a live recording settles at a time.
 LIVE_BLOCK = 6.0
 
@@ -200,7 +201,8 @@ class Analyzer:
                 span=span,
                 between=heard,
             )
-            with closing(read_ahead(stream, AHEAD)) as items:
+            bunch = min(BUNCH, math.ceil(BUNCH_PIXELS / (recording.pixels or 1)))
+            with closing(read_ahead(stream, bunch)) as items:
                 for item in items:
                     session.feed(item)
                     if progress:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import av
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 FPS = 5.0
+# Bunches of sounds and frames that are decoded ahead of their use.
+BUNCHES = 3
 
 
 class Intake:
@@ -78,14 +81,14 @@ def sounds_of(samples: Array, rate: int) -> Iterator[Sound]:
         yield Sound(first / rate, second[0], rate, second)
 
 
-def read_ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
-    """Make the items on another thread, at most `depth` ahead of their use."""
+def read_ahead(items: Iterable[Item], bunch: int) -> Generator[Item, None, None]:
+    """Make the items on another thread. They come a bunch at a time, since each handover costs a wake-up."""
     source = iter(items)
     with ThreadPoolExecutor(1, "mien-decode") as thread:
-        coming = deque(thread.submit(next, source, None) for _ in range(depth))
+        coming = deque(thread.submit(list, islice(source, bunch)) for _ in range(BUNCHES))
         try:
-            while (item := coming.popleft().result()) is not None:
-                coming.append(thread.submit(next, source, None))
-                yield item
+            while made := coming.popleft().result():
+                coming.append(thread.submit(list, islice(source, bunch)))
+                yield from made
         finally:
             thread.shutdown(cancel_futures=True)

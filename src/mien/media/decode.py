@@ -38,7 +38,7 @@ class Recording:
         self.path = Path(path)
         self.is_photo = self.path.suffix.lower() in PHOTO
         self.duration: float | None = 0.0
-        self.sample_rate = self.channels = 0
+        self.sample_rate = self.channels = self.pixels = 0
         self.frame_rate = self.end = 0.0
         self.damage: str | None = None
         self.notes: tuple[str, ...] = ()
@@ -144,7 +144,8 @@ class Recording:
             raise MienError(f"{self.path} holds neither audio nor video. Check that it is the right file.")
         for video in as_a_player_ranks(pictures)[:1]:
             self._video, self.frame_rate = video.index, float(video.guessed_rate or 0)
-            if video.codec_context and video.width * video.height > MOST_PIXELS:
+            self.pixels = video.width * video.height if video.codec_context else 0
+            if self.pixels > MOST_PIXELS:
                 raise MienError(f"{self.path} has over {MOST_PIXELS // 10**6} megapixels. Save it smaller.")
         if not tracks:
             return

@@ -27,8 +27,6 @@ LONGEST_HOLD = 2.0
 BETWEEN = 0.3
 PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
 
-colour = cache(Colour)
-
 
 def slot_of(time: float, fps: float) -> int:
     return math.floor((time + ROUNDING) * fps)
@@ -57,11 +55,12 @@ def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool
         yield marked()
 
 
-def timed_pictures(reader: Reader, fps: float, threads: int) -> Iterator[tuple[float, av.VideoFrame]]:
+def timed_pictures(reader: Reader, fps: float, cores: int) -> Iterator[tuple[float, av.VideoFrame]]:
     """Decode the frames that are wanted and those that they are built from."""
     stream: Any = reader.stream
     decoder = stream.codec_context
-    decoder.thread_type, decoder.thread_count = "AUTO", threads
+    # A frame that is skipped, or waits for another, still takes up a thread.
+    decoder.thread_type, decoder.thread_count = "AUTO", cores + (cores > 1)
 
     def pictures() -> Iterator[av.VideoFrame]:
         for packet, wanted in marked_packets(reader, fps):
@@ -130,24 +129,28 @@ class Screen:
 
 def pixel_arrays(picture: av.VideoFrame) -> tuple[list[Array], Colour | None]:
     """View the decoder's planes in place. Rarer layouts are converted whole."""
-    form = picture.format
-    if not PLANAR_YUV.fullmatch(form.name):
+    coding = coding_of(picture.format.name, picture.color_range, picture.colorspace, picture.color_trc)
+    if coding is None:
         return [picture.to_ndarray(format="rgb24", threads=1)], None
-    bits = form.components[0].bits
-    dtype = np.dtype("u1" if bits == 8 else "<u2")
+    dtype = np.dtype("u1" if coding.bits == 8 else "<u2")
     arrays = [
         np.ndarray(
             (plane.height, plane.width), dtype, cast(Any, plane), strides=(plane.line_size, dtype.itemsize)
         )
         for plane in picture.planes[:3]
     ]
-    full_range = picture.color_range == ColorRange.JPEG or form.name.startswith("yuvj")
-    return arrays, colour(bits, full_range, picture.colorspace, picture.color_trc)
+    return arrays, coding
 
 
-def read_frames(
-    reader: Reader, fps: float, span: Span, threads: int, between: bool = False
-) -> Iterator[Frame]:
+@cache
+def coding_of(form: str, levels: int, matrix: int, transfer: int) -> Colour | None:
+    if not PLANAR_YUV.fullmatch(form):
+        return None
+    bits = av.VideoFormat(form).components[0].bits
+    return Colour(bits, levels == ColorRange.JPEG or form.startswith("yuvj"), matrix, transfer)
+
+
+def read_frames(reader: Reader, fps: float, span: Span, cores: int, between: bool = False) -> Iterator[Frame]:
     """A slot in which no frame begins gets the one still on show, as variable frame rates need."""
     screen, shown, shown_at = None, None, -math.inf
     upcoming, glanced = max(0, slot_of(span.start, fps)), -1
@@ -159,7 +162,7 @@ def read_frames(
                 screen = screen or Screen(reader.stream, picture)
                 yield screen.show(picture, max(time, slot / fps), Span(slot / fps, (slot + 1) / fps))
 
-    for time, picture in timed_pictures(reader, fps, threads):
+    for time, picture in timed_pictures(reader, fps, cores):
         slot = slot_of(time, fps)
         if slot >= upcoming:
             if shown and time - shown_at <= LONGEST_HOLD + ROUNDING:
