@@ -151,7 +151,10 @@ def _read_subtitles(path: Path, text: str) -> list[Cue]:
         text = re.sub(r"\n\n(?:(?!.*-->).*\n?)*", "\n\n", re.sub(r"<[\d:.]+>", "", text))
     # It drops a last line of digits as the next cue's number, so every cue is given one to drop.
     numbered = re.sub(r"\n\n+(?=.*-->)", "\n\n0\n", text) + "\n\n0"
-    events = pysubs2.SSAFile.from_string(numbered, "vtt" if is_vtt else "srt", keep_html_tags=True)
+    try:
+        events = pysubs2.SSAFile.from_string(numbered, "vtt" if is_vtt else "srt", keep_html_tags=True)
+    except ValueError:  # It takes some broken times for times.
+        events = pysubs2.SSAFile()
     if len(events) < text.count("-->") or (not events and not is_vtt and text.strip()):
         raise MienError(
             f"{path} has cues without readable times. Write them as 00:01:02,500 --> 00:01:04,000."
