@@ -26,13 +26,17 @@ from safetensors.torch import save_file
 settings = {"sources": ["other", "vocals"], "channels": 4, "segment": 2}
 about = {"klass": "demucs.hdemucs.HDemucs", "args": "[]", "kwargs": json.dumps(settings)}
 save_file(HDemucs(**settings).state_dict(), "small.safetensors", about)
+
+from mien.features.catalogue import Request
+from mien.features.extraction import extract_tracks
+assert extract_tracks("talk.mp4", {"a": Request("waveform", separate="small.safetensors")})["a"]
 """
 FILES = {
     "talk.srt": "1\n00:00:01,000 --> 00:00:03,000\nWhat a lovely day.\n",
     "events.csv": "Event;Start;End\nfirst;0;4,5\n",
     "mine.csv": "path,start,end,speaker,emotion\n"
     + "".join(f"talk.mp4,{at},{at + 1.5},p{at // 2},{('keen', 'bored')[at % 2]}\n" for at in range(6)),
-    "demucs_file.py": SMALL_DEMUCS,
+    "separate.py": SMALL_DEMUCS,
     "plot.py": "import mien; mien.load('out/talk').plot().savefig('plot.png')",
 }
 # What each extra must do alone: commands, then a file that they leave.
@@ -57,15 +61,11 @@ USES = {
         " --format parquet -o out",
         "out/phrase/talk.parquet",
     ],
-    "separation": [
-        "python demucs_file.py",
-        "mien features talk.mp4 --set waveform --separate small.safetensors -o out",
-        "out/waveform/talk.csv",
-    ],
+    "separation": ["python separate.py", "small.safetensors"],
 }
 # These need a server or a cluster, which their own tests start.
 TESTS = {
-    "web": ["web/test_api.py", "web/test_guard.py", "web/test_live.py"],
+    "web": ["web/test_api.py", "web/test_live.py"],
     "ray": ["batch/test_cluster.py"],
 }
 

@@ -1,5 +1,6 @@
 """Where mien keeps files, and writing them so that none is ever seen half done."""
 
+import errno
 import hashlib
 import os
 import uuid
@@ -27,5 +28,11 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        if error.filename:
+            raise
+        # A failed write names no file, and NumPy's gives no cause either.
+        cause = error.strerror or "Written only in part. Check that the disk has room"
+        raise OSError(error.errno or errno.EIO, cause, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

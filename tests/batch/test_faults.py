@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+import wave
 from pathlib import Path
 
 import pandas as pd
@@ -71,6 +72,47 @@ def test_a_disk_with_no_room_stops_the_batch_and_leaves_nothing_half_written(tal
     command = mien("analyze", "in", "-o", "out", "--jobs", 1, preexec_fn=small_files)
     assert "Make room" in command.communicate()[0]
     assert (command.returncode, list(Path("out").rglob("*.*"))) == (1, [Path("out/.lock")])
+
+
+@pytest.mark.parametrize("fault", ["ctrl-c", "kill", "full disk", "second run"])
+def test_features_end_the_same_after_a_fault(talks, mien, monkeypatch, fault):
+    import resource
+
+    talks(*NAMES[:12])
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    given = ("features", "in", "--set", "is09", "-o", "out", "--jobs", 1)
+    small_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))  # noqa: E731
+    first = mien(*given, start_new_session=True, preexec_fn=small_files if fault == "full disk" else None)
+    if fault in ("ctrl-c", "kill"):
+        while len(list(Path("out").glob("is09/[!.]*"))) < 4:
+            assert first.poll() is None
+            time.sleep(0.005)
+        os.killpg(first.pid, signal.SIGINT if fault == "ctrl-c" else signal.SIGKILL)
+    if fault != "second run":
+        said = first.communicate()[0]
+        assert first.returncode and "Traceback" not in said and (fault != "full disk" or "00.csv" in said)
+    second = mien(*given)
+    assert second.wait() == 0 and (fault != "second run" or first.wait() == 0)
+    assert fault not in ("ctrl-c", "kill") or "done before" in second.communicate()[0]
+    tables = [path.read_bytes() for path in Path("out").glob("is09/[!.]*")]
+    assert (len(tables), len(set(tables))) == (12, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_files_past_the_limits_are_refused_under_a_memory_cap(talks, mien, monkeypatch):
+    import resource
+
+    monkeypatch.setenv("MIEN_CORES", "1")
+    Path("wide.ppm").write_bytes(b"P6 20000 20000 255 " + bytes(100))
+    Path("wide.mkv").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1\nFRAME\n" + bytes(100))
+    with wave.open("crowd.wav", "wb") as file:
+        file.setparams((65, 2, 16000, 0, "NONE", ""))
+        file.writeframes(bytes(130_000))
+    cap = lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))  # noqa: E731
+    assert mien("analyze", ".", "-o", "out", preexec_fn=cap).wait() == 1
+    causes = pd.read_csv("out/failures.csv")["cause"].str.extract(r"has over (\d+ \w+)")[0]
+    assert causes.tolist() == ["64 channels", "70 megapixels", "120 megapixels"]
 
 
 def test_analysis_opens_no_connection_and_imports_no_torch(tmp_path, mien):

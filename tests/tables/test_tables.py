@@ -70,10 +70,11 @@ def test_thousands_are_never_guessed(read, content):
         ("a,b\n1,2\n1,2,3\n", "row 3: there are more cells"),
         ("a,b\n" + "1,2\n" * 40 + "1,2,3\n", "line 42"),
         ('a,b\n1,"2\n3,4\n', "not a well-formed table"),
+        ("\n" * 29 + "a,b\n1,2,3\n", "not a well-formed table"),
         ("a,A\n1,2\n", "two columns named 'a'"),
         ("a," * 30_000, "past the limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_faults_are_named(read, content, message):
     with pytest.raises(MienError, match=rf"t\.csv.*{message}"):

@@ -170,7 +170,7 @@ def _clock(table: pd.DataFrame, column: str | int) -> Array:
     cells = table[column]
     if cells.dtype.kind not in "fiu" and cells.str.match(r"\d{4}[-/]\d\d").any():
         dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-        times = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        times = (dates - pd.Timestamp("1970", tz="UTC")).dt.total_seconds()
     else:
         times = seconds(table, column)
     refuse(table, column, ~np.isfinite(times), "is not a time. Write seconds or 2024-01-31 12:00:00.5")

@@ -5,6 +5,7 @@ import fnmatch
 import io
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import timedelta
@@ -59,8 +60,11 @@ def read_table(
         try:
             head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
             top, names = _header(path, head, expect, keep_case) if header else (0, [])
-            body = _body(path, data, separator, top, max(map(len, head), default=1), infer, first_columns)
-        except (csv.Error, pd.errors.ParserError) as error:
+            width = max(map(len, head), default=1)
+            # pandas only warns when it drops the end of a first row that is too long.
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                body = _body(path, data, separator, top, width, infer, first_columns)
+        except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
             cause = str(error).rpartition("C error: ")[2].strip()
             raise MienError(f"{path} is not a well-formed table ({cause}). Check its quotes.") from error
     body.index = body.index + top + 1
@@ -181,6 +185,7 @@ def _body(
         io.BytesIO(data),
         sep=separator,
         header=None,
+        index_col=False,
         names=range(max(width, 1)),
         usecols=range(columns) if columns and columns < width else None,
         skiprows=top,
