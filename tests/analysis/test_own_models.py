@@ -1,11 +1,16 @@
 """Models with tasks and inputs of their own. Their one graph passes on a mean, so answers are known."""
 
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
 
 import mien
+from mien.models.assets import asset
 from mien.models.description import Description, Input, Stage, Task, write_description
+from mien.models.model import Model
 
 RATE = 16_000
 PULSE = Input("imported", "body", (1,))
@@ -76,3 +81,13 @@ def test_signals_beside_a_recording_go_to_its_speaker(model, pulse, speech, wav)
     assert found.timeline["stress"].tolist() == pytest.approx([0.15, 0.35])
     with pytest.raises(mien.MienError, match="does not read words"):
         mien.analyze(text="Hello", model=folder)
+
+
+def test_a_frozen_encoders_old_labels_are_not_given_as_a_frames_reading(tmp_path):
+    shipped = Model()
+    folder = shutil.copytree(shipped.folder, tmp_path / "adapted")
+    # As `adapt` leaves them: their graphs still give the base model's logits.
+    stages = [replace(one, tasks=()) if one.unit == "step" else one for one in shipped.description.stages]
+    write_description(replace(shipped.description, stages=tuple(stages)), folder)
+    frames = mien.analyze(asset("demo-speech"), model=folder, use="face", span=(0, 2)).frames
+    assert len(frames) and frames.filter(regex="^emotion_").isna().all(axis=None)

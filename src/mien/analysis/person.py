@@ -85,7 +85,8 @@ def frame_rows(reader: Reader, person: Person) -> Columns:
     columns = task_columns(name, task)[1]
     values = np.full((len(seen), len(columns)), np.nan)
     for stage in model.needed:
-        track = person.tracks.get(f"{stage.name}.{name}")
+        # A base model's encoder still gives logits, but for its own labels.
+        track = person.tracks.get(f"{stage.name}.{name}") if name in stage.tasks else None
         if track and len(seen) and model.description.signals_of(stage.name) == ["face"]:
             steps = np.searchsorted(track.starts, seen["start"]).clip(max=len(track) - 1)
             found = track.starts[steps] == seen["start"]
