@@ -95,6 +95,7 @@ def clean(tmp_path, tmp_path_factory, monkeypatch):
     # One path and one store of bytecode for all of them, so that each library is compiled once.
     environment = tmp_path_factory.getbasetemp() / "environment"
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(environment.with_name("bytecode")))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("VIRTUAL_ENV", str(environment))
 
     def install(python, *requirements):
