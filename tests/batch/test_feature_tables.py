@@ -118,6 +118,12 @@ def test_missing_weights_stop_the_run_at_once():
         features("a.wav", "--set", "cnn14", "-o", "out")
 
 
+def test_a_gpu_that_is_not_there_is_refused(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(MienError, match="no CUDA device"):
+        features("talk.wav", "--set", "mfcc", "--device", "cuda", "-o", "out")
+
+
 def test_the_list_names_every_set_with_its_width():
     lines = [line.split() for line in features("--list").stdout.splitlines() if not line.startswith(" ")]
     assert [line[0] for line in lines] == list(FEATURE_SETS)

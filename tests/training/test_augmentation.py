@@ -3,6 +3,7 @@ import torch
 
 from mien.networks.speech_encoders import RATE, sample_counts
 from mien.training.face_augmentation import augment_face
+from mien.training.lesson import mixed_up
 from mien.training.voice_augmentation import LOUDNESS, augment_voice
 
 ROWS = 8
@@ -60,3 +61,23 @@ def test_a_face_stays_upright_and_differs_each_time(seed):
 
 def test_a_black_picture_does_not_become_nan():
     assert augment_face(torch.zeros(16, 96, 96), torch.arange(16), 1.0).isfinite().all()
+
+
+def test_some_voices_come_down_a_telephone():
+    torch.manual_seed(0)
+    changed = augment_voice(torch.randn(200, 4 * RATE) / 10, torch.arange(200), 1.0, None)
+    power = torch.fft.rfft(changed).abs() ** 2
+    high = power[:, torch.fft.rfftfreq(changed.shape[1], 1 / RATE) > 4200].sum(1) / power.sum(1)
+    assert 0.2 < (high < 1e-5).float().mean() < 0.45
+
+
+def test_mixup_blends_targets_as_it_blends_values_and_leaves_the_rest_alone():
+    torch.manual_seed(0)
+    own = torch.eye(400)
+    unknown = torch.arange(400)[:, None] % 2 == 0
+    values, targets = mixed_up(own, {"same": own, "gappy": own.masked_fill(unknown, torch.nan)}, 0.25)
+    untouched = values.diag() == 1
+    assert torch.equal(values, targets["same"])
+    assert 0.65 < untouched.float().mean() < 0.85
+    assert values.diag().min() >= 0.5
+    assert torch.equal(targets["gappy"].isnan().all(1), unknown[:, 0] | ~untouched)

@@ -23,9 +23,10 @@ from mien.models.model import Model
 from mien.networks.streams import Stream
 from mien.tracks import trim
 from mien.training import run
+from mien.training.evaluation import Settings, evaluate
 from mien.training.material import Material
 from mien.training.recipe import read_recipe
-from mien.training.stages import load_network
+from mien.training.stages import load_network, read_record
 
 LABELS = {"anger": "i hate it", "happiness": "i love it so", "neutral": "it is"}
 
@@ -56,13 +57,12 @@ def tiny_backbones(folder):
     voice = f"backbone = '{folder / 'whisper'}', layers = 1, width = 8"
     face = f"backbone = '{folder / 'resnet'}', size = 32"
     settings = {
-        "first-prosody": voice,
-        "prosody": voice,
+        **dict.fromkeys(["voice-teacher", "first-prosody", "prosody"], voice),
+        **dict.fromkeys(["text-teacher", "text"], f"backbone = '{folder / 'bert'}', layers = 1"),
         "voiceprint": "channels = 4",
         "expression": face,
         "faceprint": face,
     }
-    settings["text"] = f"backbone = '{folder / 'bert'}', layers = 1"
     return [
         f"features.tokens.options.tokenizer = '{folder / 'tokenizer.json'}'",
         *(
@@ -97,6 +97,7 @@ def corpus(tmp_path_factory):
             rows.append(row | {"corpus": "crema-d", "path": f"{name}.wav"})
             rows.append(row | {"corpus": "ravdess", "path": f"{name}.png", "face_crop": True})
             rows.append(row | {"corpus": "goemotions", "text": text})
+    rows += [row | {"corpus": name} for name in ("meld", "mosei") for row in rows if "text" in row]
     save_sound(folder / "rain.wav", random.uniform(-1, 1, 16_000))
     rows.append({"corpus": "esc-10", "path": "rain.wav", "split": "train"})
     pd.DataFrame(rows).to_csv(folder / "all.csv", index=False)
@@ -149,6 +150,13 @@ def test_a_clip_scores_the_same_in_training_and_in_analysis(
     summary = analyzer.analyze(table["path"][row] or None, text=table["text"][row] or None).summary
     # The graphs are int8, and the networks that they came from are not.
     np.testing.assert_allclose(summary.filter(regex="^emotion_").iloc[0], trained, atol=0.01)
+
+
+def test_a_corpus_head_is_tuned_at_the_threshold_that_the_model_ends_with(tiny, corpus, cached_apart):
+    rows = read_manifest(corpus).query("corpus == 'mosei'")
+    scores = evaluate(tiny, rows, "dev", settings=Settings(jobs=1, corpus_heads=True), draws=0).scores
+    (score,) = scores.query("metric == 'mwa'")["value"]
+    assert score == pytest.approx(read_record(tiny / "stages" / "words@mosei").dev)
 
 
 def adapt(tiny, table, corpus, out):

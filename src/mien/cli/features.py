@@ -19,6 +19,11 @@ class Layout(StrEnum):
     muse = "muse"
 
 
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
+
+
 def register(app: typer.Typer) -> None:
     app.command()(features)
 
@@ -67,6 +72,9 @@ def features(
         int | None, Option(min=1, metavar="N", help="Files at a time.  [default: one per core]")
     ] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster.")] = None,
+    device: Annotated[
+        Device | None, Option(help="For the sets that run on torch.  [default: cuda where present]")
+    ] = None,
     _: Annotated[
         bool,
         Option("--list", is_eager=True, callback=list_sets, help="Show each set's width, needs and options."),
@@ -76,8 +84,11 @@ def features(
     from mien.batch.feature_sources import find_sources
     from mien.batch.feature_tables import write_feature_tables
     from mien.batch.terminal import counted, printable
+    from mien.features.frozen import insist_on
     from mien.features.requests import make_requests
 
+    if device:
+        insist_on(device)
     if bare := [option for option in options or () if "=" not in option]:
         raise MienError(f"--option {bare[0]} has no value. Write NAME=VALUE.")
     names = list(dict.fromkeys(",".join(sets).lower().replace(",", " ").split()))

@@ -1,5 +1,6 @@
 """Loading others' pretrained networks, and running them on arrays."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,17 @@ def pretrained(model: str) -> Iterator[None]:
             ) from error
 
 
+def insist_on(device: str) -> None:
+    """Keep networks off the GPU, here and in processes started from here, or make sure that there is one."""
+    if device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+        return
+    with needs_extra("features"):
+        import torch
+    if not torch.cuda.is_available():
+        raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to use the CPU.")
+
+
 def frozen(
     network: "nn.Module", pick: Callable[[Any], "Tensor"] = lambda output: output
 ) -> Callable[[Array], Array]:
@@ -36,6 +48,7 @@ def frozen(
     import torch
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.backends.cudnn.allow_tf32 = False  # or the features would differ from a CPU's
     network.eval().to(device)
 
     @torch.inference_mode()

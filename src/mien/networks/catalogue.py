@@ -15,6 +15,7 @@ NETWORKS = {
     "voiceprint": "voiceprint:Voiceprint",
     "text": "text:TextNetwork",
     "evidence": "evidence:EvidenceFusion",
+    "shifted": "shifted:Shifted",
     "linear": "pooled:PooledNetwork",
     "joined": "late_fusion:Joined",
     # Ryumina et al. 2023

@@ -1,5 +1,6 @@
-"""Feature mining (Li et al. 2022): score each input of a stage alone, then search combinations on dev."""
+"""Feature mining (Li et al. 2022), and the tables of what a search on dev has tried."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -47,3 +48,19 @@ def write_mining(tried: Sequence[Trained], folder: Path) -> None:
             write_table(part, folder / name)
         else:
             (folder / name).unlink(missing_ok=True)
+
+
+def search_table(tried: Sequence[Trained]) -> pd.DataFrame:
+    """List each candidate's dev score, with the settings in which it differs from its rivals."""
+    rows = []
+    for trained in tried:
+        rivals = [other.recipe for other in tried if other.recipe["name"] == trained.recipe["name"]]
+        own = {
+            key: value
+            for key, value in trained.recipe.items()
+            if any(rival[key] != value for rival in rivals)
+        }
+        rows.append(
+            {"stage": trained.recipe["name"], "candidate": json.dumps(own) if own else "", "dev": trained.dev}
+        )
+    return pd.DataFrame(rows)

@@ -1,13 +1,13 @@
 """Recipe + corpora -> a run, which is a model."""
 
-import json
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from importlib.metadata import packages_distributions, version
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -18,17 +18,17 @@ from filelock import FileLock, Timeout
 from mien.corpora import splits
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set
-from mien.models.description import FILE, Description, Input, Task, read_description, write_description
+from mien.models.description import FILE, Description, Input, Stage, read_description, write_description
 from mien.models.model import Model, model_folder
-from mien.networks.catalogue import network_class
 from mien.storage import replacing
 from mien.tables import write_table
 from mien.training.card import write_card
 from mien.training.dev_scores import USUAL, task_of
 from mien.training.material import Material
-from mien.training.mining import mine, write_mining
+from mien.training.mining import mine, search_table, write_mining
+from mien.training.names import check_names
 from mien.training.preparation import NothingToLearnError, stage_of
-from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, for_corpora, nearest
+from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, for_corpora
 from mien.training.stages import StageTrainer, Trained
 from mien.training.tailoring import tailored
 from mien.training.targets import read_targets
@@ -83,7 +83,7 @@ class Run:
             name: read_targets(name, task, table) for name, task in recipe.tasks.items() if name in used
         }
         self.base = read_description(model_folder(recipe.base)) if recipe.base else None
-        _check_names(recipe, self.base)
+        check_names(recipe, self.base)
         self.description = self._beginning()
         self.material = Material(table, requests_of(self.model()), jobs)
         self.trainer = StageTrainer(folder, self.material, self.targets, recipe.seed, accelerator)
@@ -96,19 +96,24 @@ class Run:
     def train(self) -> Description:
         # Until the new description is written the folder is no model, since its graphs may be mixed.
         (self.folder / FILE).unlink(missing_ok=True)
-        for candidates in self.recipe.stages:
+        stages = self.recipe.stages
+        # Stages tuned to one corpus that come last are trained once the thresholds are settled.
+        names = [rivals[0].name for rivals in reversed(stages)]
+        late = takewhile(lambda name: "@" in name and name != self.recipe.output, names)
+        shared = len(stages) - len(list(late))
+        for candidates in stages[:shared]:
             self._train_stage(candidates)
         self._choose_readings()
-        kept = self.description.leading_to(
-            [self.description.output, *self.description.readings.values(), *self._extras()]
-        )
-        self._export([stage.name for stage in kept])
-        tasks = {name: self._tuned(name) for stage in kept for name in stage.tasks}
+        self._tune({name for stage in self._kept() for name in stage.tasks})
+        for candidates in stages[shared:]:
+            self._train_stage(candidates)
+        kept = self._kept()
+        answered = {name for stage in kept for name in stage.tasks}
         inputs = self.description.inputs_of(stage.name for stage in kept)
         self.description = replace(
             self.description,
             stages=tuple(kept),
-            tasks={name: tasks[name] for name in self.targets if name in tasks},
+            tasks={name: task for name, task in self.description.tasks.items() if name in answered},
             inputs={name: self.description.inputs[name] for name in inputs},
             training=self._provenance(),
         )
@@ -204,8 +209,17 @@ class Run:
             if stage.name in self.trained:
                 self.trainer.export(self.trained[stage.name], self.model())
 
-    def _extras(self) -> list[str]:
-        return [*self.recipe.extras, *(name for name in self.trained if "@" in name or self.recipe.keep_all)]
+    def _kept(self) -> list[Stage]:
+        """Export the stages that the model needs so far, and give them."""
+        extras = [
+            *self.recipe.extras,
+            *(name for name in self.trained if "@" in name or self.recipe.keep_all),
+        ]
+        kept = self.description.leading_to(
+            [self.description.output, *self.description.readings.values(), *extras]
+        )
+        self._export([stage.name for stage in kept])
+        return kept
 
     def _choose_readings(self) -> None:
         """Answer with the last stage, and read each signal alone with the last that rests only on it."""
@@ -221,12 +235,16 @@ class Run:
         readings |= {signal: name for signal, name in self.recipe.readings.items() if name in self.trained}
         self.description = replace(self.description, output=output, readings=readings)
 
-    def _tuned(self, name: str) -> Task:
-        targets, stage = self.targets[name], StageRecipe(**self.trained[self.description.output].recipe)
-        if targets.recipe.threshold != "dev":
-            return self.description.tasks[name]
-        metric = (stage.tasks[0] == name and stage.metric) or USUAL[targets.recipe.kind]
-        return tuned(name, targets, metric, self.material, self.model())
+    def _tune(self, tasks: Collection[str]) -> None:
+        """Choose the thresholds that the recipe leaves to dev."""
+        stage = StageRecipe(**self.trained[self.description.output].recipe)
+        for name in (name for name in tasks if self.targets[name].recipe.threshold == "dev"):
+            targets = self.targets[name]
+            metric = (stage.tasks[0] == name and stage.metric) or USUAL[targets.recipe.kind]
+            task = tuned(name, targets, metric, self.material, self.model())
+            self.description = replace(self.description, tasks={**self.description.tasks, name: task})
+            settled = targets.recipe.model_copy(update={"threshold": task.threshold})
+            self.targets[name] = replace(targets, recipe=settled)
 
     def _provenance(self) -> dict[str, object]:
         speakers = splits.people(self.table)
@@ -261,56 +279,6 @@ def requests_of(model: Model) -> dict[str, Request]:
         name: Request(given.set, model.options(name), given.window, given.hop, given.separate)
         for name, given in model.description.inputs.items()
     }
-
-
-def search_table(tried: Sequence[Trained]) -> pd.DataFrame:
-    """List each candidate's dev score, with the settings in which it differs from its rivals."""
-    rows = []
-    for trained in tried:
-        rivals = [other.recipe for other in tried if other.recipe["name"] == trained.recipe["name"]]
-        own = {
-            key: value
-            for key, value in trained.recipe.items()
-            if any(rival[key] != value for rival in rivals)
-        }
-        rows.append(
-            {"stage": trained.recipe["name"], "candidate": json.dumps(own) if own else "", "dev": trained.dev}
-        )
-    return pd.DataFrame(rows)
-
-
-def _check_names(recipe: Recipe, base: Description | None) -> None:
-    """Refuse a misspelt name before any training, not hours into it."""
-    known = [
-        *recipe.features,
-        *(base.inputs if base else ()),
-        *(stage.name for stage in (base.stages if base else ())),
-    ]
-    for candidates in recipe.stages:
-        for stage in candidates:
-            network_class(stage.network)
-            _check(f"Stage {stage.name}", "task", stage.tasks, list(recipe.tasks))
-            _check(f"Stage {stage.name}", "input", [name.split(".")[0] for name in stage.inputs], known)
-            _check(f"Stage {stage.name}", "input", [stage.noise] if stage.noise else [], known)
-        _refuse_repeat(candidates[0].name, known)
-        known.append(candidates[0].name)
-    named = [*filter(None, [recipe.output]), *recipe.readings.values(), *recipe.extras]
-    _check(f"The recipe {recipe.name}", "stage", named, known)
-
-
-def _refuse_repeat(name: str, known: Sequence[str]) -> None:
-    if name in known:
-        raise MienError(
-            f"The name '{name}' is taken by an input or an earlier stage. Give the stage another."
-        )
-
-
-def _check(where: str, what: str, names: Sequence[str], known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise MienError(
-                f"{where} names an unknown {what}, '{name}'. Did you mean '{nearest(name, known)}'?"
-            )
 
 
 def _local_file(name: str) -> Path:

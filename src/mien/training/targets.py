@@ -52,7 +52,8 @@ class Targets:
         ]
         files = self.names[rows] if self.recipe.kind == "continuous" else ()
         curves = [(content_of(file), self.recipe.column) for file in files]
-        return digest([self.recipe.weight, self.recipe.kind, self.outputs, arrays, curves])
+        task = [self.recipe.weight, self.recipe.kind, self.recipe.threshold, self.outputs]
+        return digest([task, arrays, curves])
 
 
 def read_targets(name: str, task: TaskRecipe, table: pd.DataFrame) -> Targets:

@@ -21,7 +21,7 @@ def augment_voice(speech: Tensor, partners: Tensor, strength: float, noises: Ten
     speech = _mixed(speech, speech + _noise(speech, heard, noises), 0.5 * strength)
     speech = _levelled(_mixed(speech, _filtered(speech), 0.6 * strength), heard)
     speech = _mixed(speech, torch.tanh(speech * _uniform(speech, 2, 12)), 0.1 * strength)
-    return _levelled(speech, heard)
+    return _levelled(_mixed(speech, _telephoned(speech), 0.3 * strength), heard)
 
 
 def _recut(speech: Tensor, partners: Tensor, length: int, strength: float) -> tuple[Tensor, Tensor]:
@@ -66,20 +66,30 @@ def _noise(speech: Tensor, heard: Tensor, noises: Tensor | None) -> Tensor:
 
 
 def _filtered(speech: Tensor) -> Tensor:
-    """A random equaliser, then for some a telephone's band or another narrow one."""
+    """A random equaliser, then for some a narrower band."""
     hertz = _hertz(speech)
     place = (hertz / hertz[-1]).sqrt()
     decibels = sum(
         _uniform(speech, -6, 6) / order * torch.cos(torch.pi * order * place) for order in range(1, 7)
     )
-    low, high = (
-        _uniform(speech, 20, 400),
-        _mixed(_uniform(speech, 3200, 4000), _uniform(speech, 4000, 8000), 0.4),
-    )
-    band = torch.sigmoid((hertz - low) / 30) * torch.sigmoid((high - hertz) / 60)
+    band = _band(speech, _uniform(speech, 20, 300), _uniform(speech, 3600, 8000), 30)
     return torch.fft.irfft(
-        torch.fft.rfft(speech) * 10 ** (decibels / 20) * _mixed(torch.ones_like(band), band, 0.5)
+        torch.fft.rfft(speech) * 10 ** (decibels / 20) * _mixed(torch.ones_like(band), band, 0.35)
     )
+
+
+def _telephoned(speech: Tensor) -> Tensor:
+    """A telephone's band, with edges steep or gentle, and a codec's noise, which follows the signal."""
+    band = _band(speech, _uniform(speech, 200, 350), _uniform(speech, 3200, 3900), _uniform(speech, 1, 25))
+    narrow = torch.fft.irfft(torch.fft.rfft(speech) * band)
+    error = torch.randn_like(speech) * (narrow.abs() + LOUDNESS * _uniform(speech, 0, 0.4))
+    error = torch.fft.irfft(torch.fft.rfft(error) * (_hertz(speech) < 3900))
+    return narrow + error * 10 ** (-_uniform(speech, 25, 45) / 20)
+
+
+def _band(speech: Tensor, low: Tensor, high: Tensor, edge: Tensor | float) -> Tensor:
+    hertz = _hertz(speech)
+    return torch.sigmoid((hertz - low) / edge) * torch.sigmoid((high - hertz) / (2 * edge))
 
 
 def _levelled(sound: Tensor, heard: Tensor) -> Tensor:
