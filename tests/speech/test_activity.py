@@ -6,6 +6,7 @@ from mien.features.extraction import extract_tracks
 from mien.media.decode import Recording
 from mien.models.assets import asset
 from mien.speech.activity import RATE, find_speech
+from mien.training.evaluation.conditions import altered
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,15 @@ def test_silence_and_hiss_are_not_speech(length, level):
 def test_screams_and_murmurs_are_speech(data):
     names = "1055_IEO_ANG_HI", "1055_WSI_FEA_XX", "1013_IOM_ANG_XX", "1020_IEO_SAD_LO", "1034_IEO_SAD_HI"
     assert [name for name in names if not has_speech(data / "crema-d" / "Audio" / f"{name}.opus")] == []
+
+
+def test_speech_is_found_in_a_telephones_band(data):
+    heard = []
+    for path in sorted((data / "crema-d" / "Audio").glob("100[12]_*_[DS][IA][SD]_XX.opus")):
+        with altered({"path": path, "condition": "telephone"}) as copy:
+            heard.append(has_speech(copy))
+    assert len(heard) > 40
+    assert np.mean(heard) >= 0.95
 
 
 def test_sounds_that_are_not_a_person(data):

@@ -36,6 +36,8 @@ def find_speech(samples: Array, start: float = 0.0, allowed: Array | None = None
         return []
     frames = cut_frames(samples)
     loudness = frames.std(axis=1)
+    if _narrow(frames[loudness.argsort()[-REACH:]]):
+        frames = cut_frames(_widened(samples))
     scores = _scores(frames)
     for first, last in _unexplained(scores, loudness):
         scores[first:last] = np.maximum(scores[first:last], _slowed_scores(frames[first:last]))
@@ -68,6 +70,19 @@ def _scores(frames: Array) -> Array:
     state = np.zeros((1, 1, 128), np.float32)
     feed = {"input": (frames * gain[:, None]).astype(np.float32, copy=False), "h": state, "c": state}
     return _network().run(["speech_probs"], feed)[0]
+
+
+def _narrow(frames: Array) -> bool:
+    """Say whether sound has nothing above a telephone's band."""
+    power = (np.abs(np.fft.rfft(frames * np.hanning(frames.shape[1]))) ** 2).sum(axis=0)
+    return power[np.fft.rfftfreq(frames.shape[1], 1 / RATE) > 4400].sum() < 1e-5 * power.sum()
+
+
+def _widened(samples: Array) -> Array:
+    """The network misses speech in a telephone's band. Rectifying it brings back its pitch and its hiss."""
+    hertz = np.fft.rfftfreq(len(samples), 1 / RATE)
+    gains = 2 * ((hertz > 70) & (hertz < 300)) + 0.5 * (hertz > 3400)
+    return samples + np.fft.irfft(np.fft.rfft(np.abs(samples)) * gains, len(samples))
 
 
 def _unexplained(scores: Array, loudness: Array) -> list[tuple[int, int]]:
