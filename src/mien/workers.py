@@ -32,6 +32,8 @@ CHILD = (
 )
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# With a heap for each thread, glibc would keep the tens of megabytes that loading a graph leaves free.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 class WorkerError(MienError):
@@ -120,7 +122,7 @@ def messages(pipe: IO[bytes]) -> Iterator[Any]:
 def new_child(module: str = __name__) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-P", "-c", CHILD, module, *sys.path]
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**ONE_THREAD, **os.environ}
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**ONE_THREAD, **ONE_HEAP, **os.environ}
     )
 
 
