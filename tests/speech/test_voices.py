@@ -101,3 +101,14 @@ def test_a_listener_whose_mouth_moves_does_not_take_a_second_voice():
 def test_a_talker_who_covers_their_mouth_is_known_by_voice():
     given = clues([0] * 12, [{"a": 4}] * 9 + [{"a": -3}] * 3)
     assert attribute(given, {"a": "a"}) == ["a"] * 12
+
+
+def test_a_long_talk_with_little_lip_movement_is_all_the_faces():
+    odds = np.random.default_rng(0).normal(0.3, 3, 400)
+    assert set(attribute(clues([0] * 400, [{"a": one} for one in odds]), {"a": "a"})) == {"a"}
+
+
+def test_no_more_faces_speak_than_the_hint_says():
+    mouths = [{"a": 4, "b": -5}] * 3 + [{"a": -1, "b": 2}]
+    given = [Clue(Stretch(3 * at, 3 * at + 1), mouths=seen) for at, seen in enumerate(mouths)]
+    assert attribute(given, {"a": "a", "b": "b"}, 1) == ["a"] * 4

@@ -15,16 +15,16 @@ from mien.tracks import Array
 
 UNSEEN = "voice "
 # At first there is a rough voice for so many seconds of speech, up to a limit.
-ROUGH, MOST_VOICES = 3.0, 16
+ROUGH, MOST_VOICES = 2.0, 24
 ROUNDS = 3
 # Log-odds that a mouth in sight must have against it, in all, before a voice is believed to be unseen.
-DOUBT = 1.5
+DOUBT = 1.8
 # Log-odds a stretch for giving a face its first voice, since some people hardly move their lips.
-FIRST = 1.0
+FIRST = 1.2
 # With no clue either way, speech is more likely that of someone who speaks anyway.
 SLIGHT = 1e-6
 # Log-odds that a speaker goes on where there is no pause, which fall e-fold with each PAUSE seconds of one.
-STAYS, PAUSE = 3.0, 0.13
+STAYS, PAUSE = 4.0, 0.12
 # The most neighbours on each side that have a say in who speaks a stretch.
 REACH = 3
 
@@ -95,15 +95,10 @@ def _joined(groups: Array, voices: Voices, mouths: Array, speakers: int | None) 
     tallies = [members.sum(axis=1), *voices.sums(members), members @ mouths.T, members @ (mouths != 0).T]
     while len(numbers) > faces:
         sizes, totals, sums, odds, sightings = tallies
-        gains = voices.alike(totals, sums, bool(speakers))
+        gains = voices.alike(totals, sums, bool(speakers)) + SLIGHT * (sizes > 0)
         gains[:, :faces] += odds + DOUBT * (sightings > 0) + FIRST * sightings * (sizes[:faces] == 0)
-        gains += SLIGHT * (sizes > 0)
-        gains[:faces] = -np.inf
-        np.fill_diagonal(gains, -np.inf)
-        # Giving a voice to a face that has none leaves the number of speakers as it is.
-        gains[(gains <= 0) & ((sizes == 0) | (not speakers))] = -np.inf
-        if speakers and np.count_nonzero(sizes) <= speakers:
-            gains[:, sizes > 0] = -np.inf
+        gains[faces:, faces:] -= _at_odds(odds[faces:])
+        _rule_out(gains, sizes, faces, speakers)
         part, whole = np.unravel_index(gains.argmax(), gains.shape)
         if gains[part, whole] == -np.inf:
             break
@@ -112,6 +107,27 @@ def _joined(groups: Array, voices: Voices, mouths: Array, speakers: int | None) 
             tally[whole] += tally[part]
         numbers, *tallies = (np.delete(rows, part, axis=0) for rows in (numbers, *tallies))
     return groups
+
+
+def _rule_out(gains: Array, sizes: Array, faces: int, speakers: int | None) -> None:
+    """Strike from the gains, (part, whole), each join that is not to be made now."""
+    gains[:faces] = -np.inf
+    np.fill_diagonal(gains, -np.inf)
+    # Giving a voice to a face that has none leaves the number of speakers as it is.
+    gains[(gains <= 0) & ((sizes == 0) | (not speakers))] = -np.inf
+    if np.count_nonzero(sizes) <= (speakers or 0):
+        gains[:, sizes > 0] = -np.inf
+    if speakers and np.count_nonzero(sizes[:faces]) >= speakers:
+        gains[:, sizes == 0] = -np.inf
+    if gains[:, faces:].max() > 0:  # Only whole voices compete for a face.
+        gains[:, :faces] = -np.inf
+
+
+def _at_odds(odds: Array) -> Array:
+    """Give the log-odds that two groups' mouths have against their being one speaker, (group, group)."""
+    odds = np.pad(odds, ((0, 0), (1, 0)))  # for nobody in sight
+    lost = odds.max(axis=1, keepdims=True) - odds[:, odds.argmax(axis=1)]  # by taking the other's speaker
+    return np.minimum(lost, lost.T)
 
 
 def _moved(groups: Array, voices: Voices, mouths: Array, stays: Array) -> Array:

@@ -15,11 +15,11 @@ AROUND, NEAR = 0.4, 0.1
 # may be talking. At EVEN, that is as likely as a listener's smiles and breaths.
 TALKING, EVEN, STEP = 0.009, 0.014, 0.2
 # Log-odds for each e-fold of movement, and their limits. Past the upper one, only timing tells mouths apart.
-MOVEMENT, STILL, MOVING = 2.0, -8.0, 4.0
+MOVEMENT, STILL, MOVING = 2.0, -8.0, 3.0
 # Seconds of movement that count in full.
 FULL = 1.1
 # Log-odds for each unit of correlation in each frame, counted from what a listener's mouth may reach.
-AGREEMENT, MATCH = 0.4, 0.35
+AGREEMENT, MATCH = 0.4, 0.38
 FEWEST_FRAMES = 3
 # A face in sight is a little likelier to be the speaker than someone unseen.
 UNTOLD = 0.1

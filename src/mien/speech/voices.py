@@ -11,13 +11,16 @@ from mien.tracks import Array
 SCATTER, HELD, LEAST_SCATTER = 0.6, 3.0, 0.15
 # One person's voice varies, as with emotion, by up to APART times the part of a print that is not scatter.
 # Any split of few seconds finds a distance of CHANCE over those seconds as well.
-APART, CHANCE = 1.1, 1.7
+APART, CHANCE = 1.0, 1.63
 # Seconds of speech below which a voice alone does not show another person.
 BRIEF = 1.5
 # Log-odds for each unit of distance and second: between two groups, and from a stretch to a group.
-ALIKE, FITS = 4.5, 25.0
+ALIKE, FITS = 5.0, 33.0
+# Further log-odds for groups that stay near when only SURE is put down to chance. They are one voice even
+# where a talker's mouth seems still, whereas groups that lie apart may yet be one person's moods.
+SAME, SURE = 15.0, 0.8
 # A group's voice is drawn towards the recording's mean, as if by this many seconds.
-VAGUE = 7.0
+VAGUE = 10.0
 ROUNDS = 6
 TINY = 1e-9
 
@@ -62,10 +65,11 @@ class Voices:
         distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
         enough = np.outer(totals, totals) / (totals + totals[:, None] + TINY)
         scatter = self._scatter(totals, sums)
-        odds = ALIKE * (CHANCE * (enough > 0) - enough * distances / scatter)
+        nearness = enough * ((0 if counted else APART * max(0, 1 - scatter)) - distances / scatter)
+        odds = ALIKE * (nearness + CHANCE * (enough > 0))
         if counted:
             return odds
-        odds += ALIKE * enough * APART * max(0, 1 - scatter)
+        odds += SAME * (nearness + SURE * (enough > 0)).clip(0)
         return np.where(np.minimum(totals, totals[:, None]) < BRIEF, odds.clip(0), odds)
 
     def fits(self, members: Array) -> Array:
