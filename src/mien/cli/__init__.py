@@ -1,5 +1,6 @@
 """The `mien` command: parse, call, show. Each command imports its work only when it runs."""
 
+import gc
 import importlib
 import sys
 from typing import TYPE_CHECKING
@@ -38,3 +39,5 @@ def main() -> None:
         build()()
     except (MienError, OSError) as error:
         sys.exit(f"mien: {error}")
+    finally:
+        gc.freeze()  # With torch loaded, Python would spend a second on collecting garbage as it exits.
