@@ -73,6 +73,14 @@ def test_workers_share_the_cores_and_are_no_more_than_the_items(monkeypatch):
         assert (len(pool.workers), pool.run(os.getenv, "MIEN_CORES")) == (2, "4")
 
 
+@pytest.mark.parametrize(("allowed", "threads"), [("1", "1"), ("16", "4"), ("", "4")])
+def test_a_worker_keeps_to_the_users_limit_on_threads(monkeypatch, allowed, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", allowed)
+    worker = Worker(cores=4)
+    assert worker.run(os.getenv, "OMP_NUM_THREADS") == threads
+    worker.kill()
+
+
 def test_a_busy_worker_ends_with_its_parent():
     script = "import os, time; from mien.workers import Worker; w = Worker()"
     script += "; print(w.run(os.getpid), flush=True); w.run(time.sleep, 600)"

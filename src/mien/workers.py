@@ -153,7 +153,9 @@ class Worker:
         if self.process and self.process.poll() is None:
             return
         self.process = _early.pop() if _early else new_child()
-        tell(self.process, dict.fromkeys(("MIEN_CORES", "OMP_NUM_THREADS"), str(self.cores)))
+        allowed = os.environ.get("OMP_NUM_THREADS", "")
+        threads = min(self.cores, int(allowed)) if allowed.isdigit() else self.cores
+        tell(self.process, {"MIEN_CORES": str(self.cores), "OMP_NUM_THREADS": str(threads)})
         self.replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self.calling = False
         threading.Thread(target=self._listen, args=(self.process.stdout, self.replies), daemon=True).start()
