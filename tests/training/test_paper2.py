@@ -2,9 +2,13 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from transformers import ResNetConfig, ResNetModel
 
+import mien
 from mien.analysis.analyzer import Analyzer
 from mien.corpora.catalogue import write_corpus
 from mien.corpora.manifest import read_manifest
@@ -189,3 +193,26 @@ def test_mining_for_stress_leaves_out_a_dimension_that_nobody_rated(train, packa
     folder = train(small, recipe="muse-stress-mining", table=table)
     assert list(read_description(folder).tasks) == ["arousal"]
     assert set(pd.read_csv(folder / "features-alone.csv")["features"]) == {"ds", "egemaps", "biosignals"}
+
+
+def test_the_affectnet_recipe_gives_a_network_for_the_resnet18_set(train, tmp_path):
+    random = np.random.default_rng(0)
+    for part in (tmp_path / "faces" / "train_set", tmp_path / "faces" / "val_set"):
+        (part / "images").mkdir(parents=True)
+        (part / "annotations").mkdir()
+        for number in range(8):
+            picture = part / "images" / f"{number}.jpg"
+            Image.fromarray(random.integers(0, 256, (64, 64, 3), np.uint8)).save(picture)
+            np.save(part / "annotations" / f"{number}_exp.npy", str(number % 2))
+    write_corpus("affectnet", tmp_path / "faces", tmp_path / "faces.csv")
+    tiny = ResNetConfig(embedding_size=4, hidden_sizes=[4, 512], depths=[1, 1])
+    ResNetModel(tiny).save_pretrained(tmp_path / "resnet")
+    small = (
+        f"stages.expression = {{epochs = 1, settings = {{backbone = '{tmp_path / 'resnet'}', size = 16}}}}"
+    )
+    run = train(small, recipe="affectnet", table=read_manifest(tmp_path / "faces.csv"))
+    own, shipped = (
+        mien.extract(picture, "resnet18", face_crops=True, model=name) for name in (str(run), "default")
+    )
+    assert own.shape == shipped.shape == (1, 514)
+    assert not np.allclose(own, shipped)
