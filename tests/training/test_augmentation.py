@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from mien.networks.speech_encoders import RATE, sample_counts
+from mien.networks.streams import sample_counts
+from mien.speech.activity import RATE
 from mien.training.face_augmentation import augment_face
 from mien.training.lesson import mixed_up
 from mien.training.voice_augmentation import LOUDNESS, augment_voice

@@ -6,6 +6,8 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel
 from transformers.audio_utils import mel_filter_bank
 
+from mien.networks.streams import sample_counts
+
 # The four backbones of Ryumina et al. 2023, section 4.1.
 PRESETS = {
     "ew2v": "audeering/wav2vec2-large-robust-12-ft-emotion-msp-dim",
@@ -14,12 +16,6 @@ PRESETS = {
     "rwavlm": "Aniemore/wavlm-emotion-russian-resd",
 }
 RATE, FFT, STRIDE = 16_000, 400, 160
-
-
-def sample_counts(samples: Tensor) -> Tensor:
-    """Count each row's samples up to the zeros that pad it."""
-    positions = torch.arange(1, samples.shape[-1] + 1, device=samples.device)
-    return ((samples != 0) * positions).amax(-1)
 
 
 class LogMel(nn.Module):

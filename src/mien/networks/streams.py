@@ -9,6 +9,7 @@ at every step. Its last layers are `self.heads`, and a pretrained part is `self.
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -33,6 +34,12 @@ class Heads(nn.Module):
 
     def forward(self, features: Tensor) -> Outputs:
         return {"features": features} | {task: layer(features) for task, layer in self.layers.items()}
+
+
+def sample_counts(samples: Tensor) -> Tensor:
+    """Count each row's samples up to the zeros that pad it."""
+    positions = torch.arange(1, samples.shape[-1] + 1, device=samples.device)
+    return ((samples != 0) * positions).amax(-1)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
-from mien.networks.speech_encoders import STRIDE, LogMel, sample_counts
-from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked_mean, masked_std
+from mien.networks.speech_encoders import STRIDE, LogMel
+from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked_mean, masked_std, sample_counts
 
 BANDS = 64
 

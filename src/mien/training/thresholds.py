@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from mien.labels import NEUTRAL
 from mien.models.decisions import activate, decide, log_odds
@@ -63,5 +62,7 @@ def tuned(name: str, targets: Targets, metric: str, material: Material, model: M
 def _platt(confidence: Array, right: Array) -> tuple[float, float]:
     if min(right.sum(), (~right).sum()) < FEWEST:
         return 1.0, 0.0
+    from sklearn.linear_model import LogisticRegression
+
     line = LogisticRegression().fit(log_odds(confidence)[:, None], right)
     return round(float(line.coef_[0, 0]), 4), round(float(line.intercept_[0]), 4)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mien.networks.speech_encoders import RATE, sample_counts
+from mien.networks.streams import sample_counts
+from mien.speech.activity import RATE
 
 LOUDNESS = 0.1
 SECONDS = (2.0, 2.0, 2.0, 2.5, 2.5, 3.0, 4.0)
