@@ -63,8 +63,9 @@ USES = {
     ],
     "separation": ["python separate.py", "small.safetensors"],
 }
-# These need a server or a cluster, which their own tests start.
+# Their own tests try every kind of media on these versions, and start a server or a cluster.
 TESTS = {
+    "core": ["media"],
     "web": ["web/test_api.py", "web/test_live.py"],
     "ray": ["batch/test_cluster.py"],
 }
@@ -106,7 +107,7 @@ def clean(tmp_path, tmp_path_factory, monkeypatch):
     return install
 
 
-@pytest.mark.parametrize("extra", [*USES, *TESTS])
+@pytest.mark.parametrize("extra", USES | TESTS)
 @pytest.mark.parametrize(("python", "versions"), SETUPS)
 def test_each_extra_works_alone(clean, wheel, python, versions, extra):
     # From the project's file, whose requirements are the direct ones that "lowest-direct" means.
@@ -114,15 +115,15 @@ def test_each_extra_works_alone(clean, wheel, python, versions, extra):
     needs = ["-r", ROOT / "pyproject.toml", *extras, "--resolution", versions, "--only-binary", ":all:"]
     commands = clean(python, *needs)
     run("uv", "pip", "install", "--no-deps", wheel)
+    if extra in USES:
+        *lines, result = USES[extra]
+        for program, *arguments in map(str.split, lines):
+            run(commands / program, *arguments)
+        assert Path(result).stat().st_size
     if extra in TESTS:
         run("uv", "pip", "install", "pytest", "httpx2", "psutil")
         tests = [ROOT / "tests" / name for name in TESTS[extra]]
         assert "skipped" not in run(commands / "pytest", "-q", "-p", "no:cacheprovider", *tests)
-        return
-    *lines, result = USES[extra]
-    for program, *arguments in map(str.split, lines):
-        run(commands / program, *arguments)
-    assert Path(result).stat().st_size
 
 
 @pytest.mark.parametrize(("python", "versions"), SETUPS)

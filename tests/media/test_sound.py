@@ -121,3 +121,12 @@ def test_an_absurd_sample_rate_is_refused(tmp_path, film):
         made.audio(np.zeros(100), rate=50)
     with pytest.raises(MienError, match="50 Hz"):
         Recording(path)
+
+
+def test_tags_need_not_be_utf_8(film, beep, read, tmp_path):
+    with film(path := tmp_path / "a.wav") as made:
+        made.container.metadata["title"] = "Zo?"
+        made.audio(beep(1))
+    assert b"Zo?" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Zo?", "Zoë".encode("cp1252")))
+    assert len(read(path)[1]) == 16000

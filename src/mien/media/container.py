@@ -18,6 +18,8 @@ FORMATS = (
     "aac,ac3,aiff,amr,asf,au,avi,caf,dv,eac3,flac,flv,gif,h264,hevc,ivf,live_flv,matroska,mov,mp3,mpeg,"
     "mpegts,mpegvideo,mxf,nistsphere,nut,ogg,w64,wav,wv,yuv4mpegpipe"
 )
+# Before version 19, which needs Python 3.12, PyAV refuses a file whose tags are not UTF-8.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 # These know the order in which frames are stored, but not when each is shown.
 UNTIMED = ("avi", "h264", "hevc")
 MOST_PIXELS = 70_000_000
@@ -33,7 +35,7 @@ def open_container(path: Path) -> InputContainer:
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MOST_PIXELS)}
     try:
         with pulse:  # The prefix keeps a name with a colon from being taken for an address.
-            return av.open(f"file:{path}", options=options, metadata_errors="replace")
+            return av.open(f"file:{path}", options=options, **LENIENT_TAGS)
     except OSError as error:
         raise MienError(f"{path} cannot be read ({error.strerror}). Check the file.") from error
     except av.FFmpegError as error:

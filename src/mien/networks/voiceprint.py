@@ -4,7 +4,16 @@ import torch
 from torch import nn
 
 from mien.networks.speech_encoders import STRIDE, LogMel
-from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked_mean, masked_std, sample_counts
+from mien.networks.streams import (
+    Heads,
+    Outputs,
+    Shapes,
+    Streams,
+    Tasks,
+    masked_mean,
+    masked_std,
+    sample_counts,
+)
 
 BANDS = 64
 
