@@ -13,7 +13,7 @@ import mien
 from mien.media.decode import Recording
 from mien.models.assets import asset
 
-SECONDS, FPS = 4, 12
+SECONDS, FPS = 8.5, 12
 TIMES = np.arange(SECONDS * FPS) / FPS
 
 
@@ -24,7 +24,7 @@ def clip():
         pictures = [frame.to_ndarray(format="rgb24") for frame in source.decode(video=0)][: len(TIMES)]
     with Recording(asset("demo-speech")) as recording:
         sound = np.concatenate([block.samples for block in recording.sounds([48000])])
-    return np.array(pictures), sound[: SECONDS * 48000]
+    return np.array(pictures), sound[: int(SECONDS * 48000)]
 
 
 def test_every_form_gives_the_reading_and_times_of_the_clean_file(film, clip, tmp_path):

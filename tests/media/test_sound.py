@@ -100,7 +100,8 @@ def test_cover_art_is_not_video(tmp_path, film, beep, scene, read):
         made.audio(beep(2), codec="libmp3lame")
         made.video([scene], codec="png", pix_fmt="rgb24").disposition = Disposition.attached_pic
     recording, samples, frames = read(path)
-    assert (recording.has_video, frames, len(samples)) == (False, [], 32000)
+    assert (recording.has_video, frames) == (False, [])
+    assert len(samples) in (32000, 32529)  # As PyAV 19 writes it, the decoder's delay stays in.
 
 
 def test_spans_and_rates_are_cut_from_the_same_sound(tmp_path, film, read):
