@@ -55,7 +55,7 @@ class Film:
         return stream
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def film():
     return Film
 
