@@ -3,7 +3,7 @@
 import json
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import jiwer
@@ -18,6 +18,7 @@ from mien.media.decode import Recording
 
 HOUR = 3600
 VOICE_SETS = ("egemaps", "egemaps-shifted", "is09", "is13", "mfcc", "deepspectrum", "encoder")
+FACE_SETS = ("geometry", "hog", "resnet18")
 TEXT_SETS = ("bert", "bert-words", "sbert", "phrase")
 CLIPS, TEXTS = 1000, 4000
 TEST_ACTORS = range(1003, 1067, 7)
@@ -81,13 +82,22 @@ def signals(bench: Bench, seconds: int) -> Path:
     return path
 
 
+def timed_sets(bench: Bench, make: Callable[[Bench, int], Path], names: Sequence[str]) -> Iterator[Row]:
+    short, long = make(bench, 15), make(bench, HOUR)
+    for name in names:
+        clip, hour = (bench.mien("features", path, "--set", name) for path in (short, long))
+        yield Row(f"An hour of {name}", HOUR / hour.seconds, "times real time", f"{hour}; 15 s: {clip}")
+
+
 def sets(bench: Bench) -> Iterator[Row]:
     """Each voice, text and body set on 15 s and on an hour, start-up included."""
     for make, names in ((inputs.speech, VOICE_SETS), (subtitles, TEXT_SETS), (signals, ("biosignals",))):
-        short, long = make(bench, 15), make(bench, HOUR)
-        for name in names:
-            clip, hour = (bench.mien("features", path, "--set", name) for path in (short, long))
-            yield Row(f"An hour of {name}", HOUR / hour.seconds, "times real time", f"{hour}; 15 s: {clip}")
+        yield from timed_sets(bench, make, names)
+
+
+def face_sets(bench: Bench) -> Iterator[Row]:
+    """Each face set that needs nobody else's weights, on 15 s of 720p and on an hour."""
+    yield from timed_sets(bench, inputs.video, FACE_SETS)
 
 
 def loops(bench: Bench) -> Iterator[Row]:
@@ -134,4 +144,4 @@ def transcription(bench: Bench) -> Iterator[Row]:
     yield Row("Word errors", word_errors(said, heard), "%", f"the pipeline {errors:.1f}%", most=errors)
 
 
-CASES = {case.__name__: case for case in (sets, loops, transcription)}
+CASES = {case.__name__: case for case in (sets, loops, transcription)} | {"face-sets": face_sets}

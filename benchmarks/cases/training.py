@@ -1,4 +1,4 @@
-"""From labelled clips to a scored model, beside nkululeko."""
+"""From labelled clips to a scored model: beside nkululeko, and by adapting the default model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.bench import MIEN, Bench, Row, measure
+from benchmarks.cases.features import TEST_ACTORS
 from benchmarks.peers import python
 from mien.models.assets import models_folder
 
@@ -102,4 +103,16 @@ def nkululeko(bench: Bench) -> Iterator[Row]:
         yield Row(f"EmoDB with {name}", peer.seconds / own.seconds, "times as fast", detail, least=2)
 
 
-CASES = {"nkululeko": nkululeko}
+def adapt(bench: Bench) -> Iterator[Row]:
+    """`mien train adapt` on 750 CREMA-D clips of ten actors that the default model never met."""
+    folder = bench.folder()
+    measure(*MIEN, "corpus", "crema-d", bench.data / "crema-d" / "Audio", "-o", folder / "all.csv")
+    table = pd.read_csv(folder / "all.csv")
+    table = table[table["speaker"].isin([f"crema-d/{actor}" for actor in TEST_ACTORS])]
+    table[["path", "speaker", "emotion"]].sample(750, random_state=0).to_csv(folder / "mine.csv", index=False)
+    command = "train", "adapt", "--corpus", folder / "mine.csv", "-o", folder / "run"
+    cost = measure(*MIEN, *command, MIEN_CACHE=str(folder / "cache"), MIEN_MODELS=str(models_folder()))
+    yield Row("Adapting to 750 clips", cost.seconds, "s", str(cost), most=180)
+
+
+CASES = {"nkululeko": nkululeko, "adapt": adapt}

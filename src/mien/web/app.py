@@ -76,9 +76,12 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        sock = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise MienError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
+    # Connections inherit this. Without it, an answer's body waits 40 ms for its head to be acknowledged.
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return sock
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
