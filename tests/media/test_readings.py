@@ -73,7 +73,7 @@ def test_each_form_gives_the_reading_and_times_of_the_clean_file(results):
 
 
 def test_vp8_gives_the_same_people_times_and_readings(results):
-    """Its turns are not compared: the talker's lips barely move for 2 s, and VP8 blurs what little they do."""
+    """Turns are not compared: the talker's lips barely move for 2 s, and VP8 blurs what little they do."""
     pair = (results[name].summary for name in ("browser.webm", "clean.mp4"))
     columns = "^(person|emotion_|seconds|start|end)"
     pd.testing.assert_frame_equal(*(table.filter(regex=columns) for table in pair), atol=0.25)
