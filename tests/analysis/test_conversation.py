@@ -77,11 +77,12 @@ def test_each_channel_of_a_call_is_a_person(analyzer, speech, wav, leak):
 
 def test_a_window_holds_only_its_persons_speech(analyzer, speech, wav):
     own, other = np.r_[speech[: 3 * RATE], np.zeros(RATE)], speech[4 * RATE : 8 * RATE]
-    both = analyzer.analyze(wav([own, other])).timeline
-    alone = analyzer.analyze(wav(own)).timeline
-    shared = both.filter(like="emotion_").to_numpy()
-    assert len(both) == 2
-    assert np.abs(shared - alone.filter(like="emotion_").to_numpy()).max(axis=1).min() < 0.02
+    apart, alone, mixed = (
+        analyzer.analyze(wav(sound)).timeline.filter(like="emotion_").to_numpy()
+        for sound in ([own, other], own, own + other)
+    )
+    assert len(apart) == 2
+    assert np.abs(apart - alone).max(axis=1).min() < np.abs(mixed - alone).max() / 3
 
 
 @pytest.mark.parametrize("gains", [(1, 1), (1, 0), (1, -1), (1, 0.2)])
