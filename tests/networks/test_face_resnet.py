@@ -83,6 +83,16 @@ def test_a_makers_file_gives_the_makers_maps(tmp_path, maker, file):
     (tmp_path / file).unlink()
 
 
+def test_a_torch_that_refuses_the_old_format_is_named_as_the_cause(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise pickle.UnpicklingError("Cannot use it with a checkpoint that is not in the zipfile format")
+
+    monkeypatch.setattr(torch, "load", refuse)
+    (tmp_path / "old.pth").touch()
+    with pytest.raises(MienError, match=r"install torch 2\.13"):
+        FaceResNet(str(tmp_path / "old.pth"))
+
+
 def test_missing_or_foreign_weights_say_where_the_right_ones_are(tmp_path):
     torch.save({"conv1.weight": torch.zeros(1)}, tmp_path / "other.pt")
     for file in ("absent.pt", "other.pt"):

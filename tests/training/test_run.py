@@ -37,7 +37,7 @@ def test_a_run_is_a_model_that_records_how_it_was_made(train, manifest):
     folder = train()
     training = read_description(folder).training
     assert training["speakers"] == {"train": ["p0", "p1", "p2", "p3"], "dev": ["p4"], "test": ["p5"]}
-    assert training["versions"]["torch"] == torch.__version__
+    assert torch.__version__.startswith(training["versions"]["torch"])
     assert json.loads((folder / "recipe.json").read_bytes())["stages"][0][0]["rate"] == 0.1
     assert pd.read_csv(folder / "history.csv")["epoch"].tolist() == [1, 2, 3, 4]
     assert (

@@ -23,6 +23,7 @@ def load(weights: str = "") -> Extractor:
     with needs_extra("features"):
         import torch
 
+        from mien.networks.checkpoints import load_checkpoint
         from mien.networks.cnn14 import SHORTEST, Cnn14
 
     # The checkpoint also holds its sampler's arrays, pickled by NumPy 1. Nothing else is let through.
@@ -33,7 +34,7 @@ def load(weights: str = "") -> Extractor:
         network = Cnn14()
     try:
         with torch.serialization.safe_globals([*arrays, *kinds]):  # type: ignore[list-item]
-            stored = torch.load(weights, map_location="cpu", weights_only=True)["model"]
+            stored = load_checkpoint(weights)["model"]
         network.load_state_dict({name: stored[name] for name in network.state_dict()}, assign=True)
     except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError) as error:
         raise MienError(f"{weights} is not the 16 kHz CNN14 checkpoint. {SOURCE}") from error

@@ -28,6 +28,18 @@ class ArrayUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
+def load_checkpoint(path: str | Path) -> Any:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        if "not in the zipfile format" not in str(error):
+            raise
+        raise MienError(
+            f"{path} is not in PyTorch's zip format, and torch {torch.__version__} reads no other safely. "
+            "If it is its makers' file from before 2021, install torch 2.13, which does."
+        ) from error
+
+
 def read_weights(path: Path) -> dict[str, Tensor]:
     """Read a safetensors file, a PyTorch state dictionary, or a .pkl dictionary of arrays."""
     try:
@@ -37,8 +49,10 @@ def read_weights(path: Path) -> dict[str, Tensor]:
             with path.open("rb") as file:
                 stored = ArrayUnpickler(file, encoding="latin1").load()
         else:
-            stored = torch.load(path, map_location="cpu", weights_only=True)
+            stored = load_checkpoint(path)
         return {name: torch.as_tensor(value) for name, value in stored.items()}
+    except MienError:
+        raise
     except Exception as error:  # Each of the three readers has errors of its own.
         raise MienError(
             f"{path} is damaged, or holds more than a dictionary of weights ({type(error).__name__}). "
