@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
-from benchmarks.bench import Bench, measure
+from benchmarks.bench import MIEN, Bench, measure
 from mien.storage import cache_folder, replacing
 
 FOLDER = cache_folder() / "benchmarks"
+# Those of CREMA-D whom the default model never met.
+TEST_ACTORS = range(1003, 1067, 7)
 
 
 def made(name: str, *arguments: object) -> Path:
@@ -49,3 +51,10 @@ def copies(bench: Bench, pattern: str, count: int) -> Path:
         file = files[number * max(1, len(files) // count) % len(files)]
         shutil.copyfile(file, folder / f"{number:05}{file.suffix}")
     return folder
+
+
+def manifest(bench: Bench, kind: str, part: str = "") -> Path:
+    """Write the manifest of a corpus, or of one folder in it, into a new folder."""
+    path = bench.folder() / f"{kind}.csv"
+    measure(*MIEN, "corpus", kind, bench.data / kind / part, "-o", path)
+    return path

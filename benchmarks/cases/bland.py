@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from benchmarks import inputs
 from benchmarks.bench import MIEN, Bench, Row, measure
 from benchmarks.cases.features import SENTENCES
 
 
 def bland(bench: Bench) -> Iterator[Row]:
     """CREMA-D's test actors, with and without the plain sentences that they say."""
-    manifest, out = bench.folder() / "crema-d.csv", bench.folder()
-    measure(*MIEN, "corpus", "crema-d", bench.data / "crema-d" / "Audio", "-o", manifest)
+    manifest, out = inputs.manifest(bench, "crema-d", "Audio"), bench.folder()
     table = pd.read_csv(manifest)
     codes = table["path"].str.extract(r"\d_([A-Z]{3})_[A-Z]{3}_", expand=False)
     table.assign(text=codes.map(SENTENCES) + ".").to_csv(manifest, index=False)

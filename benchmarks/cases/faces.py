@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarks import inputs
 from benchmarks.bench import Bench, Row
+from benchmarks.inputs import TEST_ACTORS
 from mien.faces.tracking import Tracker
 from mien.media.decode import Recording
 from mien.media.frame import Frame
 from mien.tracks import Array
 from mien.windows import Span
 
-ACTORS = tuple(range(1003, 1067, 7))
 EMOTIONS = ("ANG", "HAP", "SAD")
 RATE = 5
 
@@ -54,7 +54,7 @@ CAMERAS: dict[str, Callable[[Array, int], Array]] = {
 }
 
 
-def returns(bench: Bench, actors: Sequence[int] = ACTORS) -> Iterator[Row]:
+def returns(bench: Bench, actors: Sequence[int] = TEST_ACTORS) -> Iterator[Row]:
     """Ten actors, cut between in turn, who return twice with another emotion."""
     shots = [(actor, take, clip(bench, actor, EMOTIONS[take])) for take in range(3) for actor in actors]
     for name, camera in CAMERAS.items():
@@ -74,7 +74,7 @@ def returns(bench: Bench, actors: Sequence[int] = ACTORS) -> Iterator[Row]:
         yield Row(f"Same id after a cut, {name}", 100 * float(np.mean(right)), "%", detail, least=95)
 
 
-def alone(bench: Bench, actors: Sequence[int] = ACTORS) -> Iterator[Row]:
+def alone(bench: Bench, actors: Sequence[int] = TEST_ACTORS) -> Iterator[Row]:
     """Each actor's three clips, apart and joined, which must be one person."""
     right = []
     for actor in actors:

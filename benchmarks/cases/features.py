@@ -14,6 +14,7 @@ import soundfile
 import mien
 from benchmarks import inputs
 from benchmarks.bench import MIEN, Bench, Cost, Row, measure
+from benchmarks.inputs import TEST_ACTORS
 from mien.media.decode import Recording
 
 HOUR = 3600
@@ -21,7 +22,6 @@ VOICE_SETS = ("egemaps", "egemaps-shifted", "is09", "is13", "mfcc", "deepspectru
 FACE_SETS = ("geometry", "hog", "resnet18")
 TEXT_SETS = ("bert", "bert-words", "sbert", "phrase")
 CLIPS, TEXTS = 1000, 4000
-TEST_ACTORS = range(1003, 1067, 7)
 SENTENCES = {
     "DFA": "Don't forget a jacket",
     "IEO": "It's eleven o'clock",

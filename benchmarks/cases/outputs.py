@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks import inputs
-from benchmarks.bench import MIEN, Bench, Row, measure
+from benchmarks.bench import Bench, Row
 from mien.analysis.analyzer import Analyzer
 from mien.report.exports import EXPORTS, export
 from mien.report.page import write_report
@@ -23,9 +23,7 @@ def exports(bench: Bench) -> Iterator[Row]:
 
 def evaluate(bench: Bench) -> Iterator[Row]:
     """Scoring the default model on its CREMA-D test actors."""
-    manifest = bench.folder() / "crema-d.csv"
-    measure(*MIEN, "corpus", "crema-d", bench.data / "crema-d", "-o", manifest)
-    cost = bench.mien("evaluate", "default", manifest)
+    cost = bench.mien("evaluate", "default", inputs.manifest(bench, "crema-d"))
     yield Row("`mien evaluate` on CREMA-D", cost.seconds, "s", str(cost))
 
 

@@ -17,8 +17,8 @@ from benchmarks.conversations import (
     write_film,
     write_sound,
 )
+from benchmarks.inputs import TEST_ACTORS
 
-ACTORS = range(1003, 1067, 7)
 READERS = 0  # the remainder of a reader's number, divided by 7
 LAYOUTS: dict[str, Layout] = {
     "side by side": lambda turn: [0, 1],
@@ -39,7 +39,7 @@ def filmed(bench: Bench) -> Iterator[Row]:
     kinds = {name: (layout, False) for name, layout in LAYOUTS.items()}
     kinds["side by side, the listener mouthing the same sentence"] = LAYOUTS["side by side"], True
     scores: dict[str, list[tuple[float, float]]] = {name: [] for name in kinds}
-    for pair in zip(ACTORS[::2], ACTORS[1::2], strict=True):
+    for pair in zip(TEST_ACTORS[::2], TEST_ACTORS[1::2], strict=True):
         clips = zip(*(bench.files(f"crema-d/Video*/{actor}_*") for actor in pair), strict=False)
         turns = [filmed_turn(*clip) for both in clips for clip in enumerate(both)]
         for name, (layout, mouthing) in kinds.items():
@@ -51,7 +51,7 @@ def filmed(bench: Bench) -> Iterator[Row]:
 def people_of(bench: Bench) -> tuple[list[list[Path]], list[Path]]:
     passages = bench.files("librispeech/**/*.opus")
     return (
-        [bench.files(f"crema-d/Audio*/{actor}_*") for actor in ACTORS],
+        [bench.files(f"crema-d/Audio*/{actor}_*") for actor in TEST_ACTORS],
         [path for path in passages if int(path.name.split("-")[0]) % 7 == READERS],
     )
 
@@ -77,7 +77,7 @@ def alone(bench: Bench) -> Iterator[Row]:
     """One person, changing emotion or reading, must come out as one."""
     (actors, readers), folder, chance = people_of(bench), bench.folder(), random.Random(0)
     analyzer = mien.Analyzer()
-    films = [bench.files(f"crema-d/Video*/{actor}_*") for actor in ACTORS]
+    films = [bench.files(f"crema-d/Video*/{actor}_*") for actor in TEST_ACTORS]
     kinds = {
         "an actor's clips joined": (
             write_sound(acted_turns([clips], count, chance), folder / "talk.wav")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.bench import MIEN, Bench, Row, measure
-from benchmarks.cases.features import TEST_ACTORS
+from benchmarks.inputs import TEST_ACTORS, manifest
 from benchmarks.peers import python
 from mien.models.assets import models_folder
 
@@ -59,8 +59,7 @@ type = svm
 
 def wav_corpus(bench: Bench) -> Path:
     """Write EmoDB as the 16 kHz WAV files that its authors publish, with each tool's tables."""
-    folder = bench.folder()
-    measure(*MIEN, "corpus", "emodb", bench.files("emodb")[0], "-o", folder / "emodb.csv")
+    folder = manifest(bench, "emodb").parent
     table = pd.read_csv(folder / "emodb.csv")
     sources = [folder / path for path in table["path"]]
     table["path"] = [folder / f"{path.stem}.wav" for path in sources]
@@ -106,8 +105,7 @@ def nkululeko(bench: Bench) -> Iterator[Row]:
 def adapt(bench: Bench) -> Iterator[Row]:
     """`mien train adapt` on 750 CREMA-D clips of ten actors that the default model never met."""
     folder = bench.folder()
-    measure(*MIEN, "corpus", "crema-d", bench.data / "crema-d" / "Audio", "-o", folder / "all.csv")
-    table = pd.read_csv(folder / "all.csv")
+    table = pd.read_csv(manifest(bench, "crema-d", "Audio"))
     table = table[table["speaker"].isin([f"crema-d/{actor}" for actor in TEST_ACTORS])]
     table[["path", "speaker", "emotion"]].sample(750, random_state=0).to_csv(folder / "mine.csv", index=False)
     command = "train", "adapt", "--corpus", folder / "mine.csv", "-o", folder / "run"

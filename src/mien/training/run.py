@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from mien.corpora import splits
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set
+from mien.features.frozen import insist_on
 from mien.models.description import FILE, Description, Input, Stage, read_description, write_description
 from mien.models.model import Model, model_folder
 from mien.storage import replacing
@@ -43,8 +44,8 @@ def train(
     recipe: Recipe, corpora: pd.DataFrame, folder: Path, device: str | None = None, jobs: int | None = None
 ) -> Description:
     """Train the recipe's stages in order. Run again, it redoes only what changed or was left unfinished."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to train on the CPU.")
+    if device == "cuda":
+        insist_on(device)
     # TF32's rounding would drown a spectrogram's quiet bands, and cuDNN plans attention anew for each length.
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.enable_cudnn_sdp(False)
