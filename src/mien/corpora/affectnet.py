@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mien.corpora.files import find_files, find_media
+from mien.corpora.files import find_files, find_media, read_rows
 from mien.errors import MienError
-from mien.tables import matrix, read_table
+from mien.tables import ratings, whole_numbers
 
 # Higher numbers say that no emotion was named, or that there is no face.
 EMOTIONS = ("neutral", "happiness", "sadness", "surprise", "fear", "disgust", "anger", "contempt")
@@ -25,13 +25,14 @@ def read(root: Path) -> pd.DataFrame:
 
 
 def _listed(root: Path, lists: list[Path]) -> pd.DataFrame:
-    pictures = {f"{path.parent.name}/{path.name}": path for path, _ in find_media(root, ".*")}
+    pictures = {f"{path.parent.name}/{path.name}".lower(): path for path, _ in find_media(root, ".*")}
     parts = []
     for path in lists:
-        table = read_table(path, need=["subdirectory_filepath"])
+        table = read_rows(path, "subdirectory_filepath", *RATINGS)
         parts.append(
-            pd.DataFrame(matrix(table, list(RATINGS)), table.index, list(RATINGS)).assign(
-                path=table["subdirectory_filepath"].map(pictures),
+            pd.DataFrame({name: ratings(table, name) for name in RATINGS}).assign(
+                expression=whole_numbers(table, "expression"),
+                path=table["subdirectory_filepath"].str.replace("\\", "/").str.lower().map(pictures),
                 split="train" if path.stem.lower() == "training" else "test",
             )
         )

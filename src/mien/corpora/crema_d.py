@@ -4,15 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.corpora.files import find_files, find_media, media_kind, once_each
+from mien.corpora.files import find_files, find_media, media_kind, once_each, read_rows
 from mien.labels import NEUTRAL, canonical
-from mien.tables import matrix, read_table
+from mien.tables import choices, identifiers, ratings, refuse, whole_numbers
 
 # An actor's id alone names a neutral still. One published clip has X for its level, XX.
 NAME = r"(?P<actor>1\d{3})(?:_(?P<sentence>[A-Z]{3})_(?P<emotion>ANG|DIS|FEA|HAP|NEU|SAD)_(?P<level>\w\w?))?"
 VOTES = {"a": "anger", "d": "disgust", "f": "fear", "h": "happiness", "n": NEUTRAL, "s": "sadness"}
 # The first digit of a row of votes says what its raters were given; 2 is the face alone.
 RATED = {"1": "audio", "3": "video"}
+FACTS = {"sex": ("female", "male"), "race": ("african american", "asian", "caucasian", "unknown")}
 
 
 def read(root: Path) -> pd.DataFrame:
@@ -38,18 +39,24 @@ def read(root: Path) -> pd.DataFrame:
 def _votes(root: Path) -> dict[tuple[str, str], dict[str, float]]:
     votes = {}
     for path in find_files(root, r"tabulatedVotes\.csv")[:1]:
-        table = read_table(path, ["filename"])
-        counts = matrix(table, list(VOTES))
-        shares = (counts / counts.sum(axis=1, keepdims=True)).round(4).tolist()
+        table = read_rows(path, "filename", *VOTES)
+        counts = pd.DataFrame({name: whole_numbers(table, name) for name in VOTES})
+        shares = counts.div(counts.sum(axis=1), axis=0).round(4).to_numpy().tolist()
+        # The column of row ids has no name.
+        column = next((name for name in table if name.startswith("column_")), table.columns[0])
+        ids, clips = identifiers(table, column), table["filename"].str.upper()
+        refuse(table, column, ~ids.str.fullmatch(r"[123]\d{5}"), "is not a row id, such as 100001")
+        refuse(table, "filename", ~clips.str.fullmatch(NAME), "is not a clip's name, such as 1001_DFA_ANG_XX")
         columns = [f"votes_{label}" for label in VOTES.values()]
-        for row, clip, share in zip(table.iloc[:, 0], table["filename"], shares, strict=True):
+        for row, clip, share in zip(ids, clips, shares, strict=True):
             votes[RATED.get(row[:1], ""), clip] = dict(zip(columns, share, strict=True))
     return votes
 
 
-def _actors(root: Path) -> dict[str, dict[str, str]]:
-    return {
-        row["actorid"]: {name: row.get(name, "").lower() for name in ("sex", "age", "race")}
-        for path in find_files(root, r"VideoDemographics\.csv")
-        for row in read_table(path, ["actorid"]).to_dict("records")
-    }
+def _actors(root: Path) -> dict[str, dict[str, object]]:
+    for path in find_files(root, r"VideoDemographics\.csv"):
+        table = read_rows(path, "actorid", "age", *FACTS)
+        facts = {name: choices(table, name, ("", *words)) for name, words in FACTS.items()}
+        actors = pd.DataFrame(facts | {"age": ratings(table, "age")}).to_dict("records")
+        return dict(zip(identifiers(table, "actorid"), actors, strict=True))
+    return {}

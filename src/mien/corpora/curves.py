@@ -3,12 +3,25 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mien.errors import MienError
-from mien.tables import numbers, read_table, refuse, seconds
+from mien.tables import ratings, read_table, refuse, seconds
+from mien.tables.cells import GROUPED
 from mien.tracks import Track
 
 CLOCKS = ("time", "timestamp")
+
+
+def milliseconds(table: pd.DataFrame, column: str) -> "pd.Series[float]":
+    """Read a column of text as milliseconds, which every row must have."""
+    times = ratings(table, column)
+    refuse(table, column, times.isna(), "is not a time")
+    pointed = table.loc[table[column].str.contains(".", regex=False), column]
+    # Where other times have no point at all, these are hardly thousandths of a millisecond.
+    if len(pointed) < len(table) and (grouped := pointed.str.fullmatch(GROUPED)).all():
+        refuse(table, column, grouped, "may hold thousands or decimals. Write plain milliseconds")
+    return times
 
 
 def read_curve(path: Path | str, task: str = "value") -> Track:
@@ -18,14 +31,14 @@ def read_curve(path: Path | str, task: str = "value") -> Track:
     """
     table = read_table(path, CLOCKS)
     clock = next(name for name in CLOCKS if name in table)
-    times = seconds(table, clock) if clock == "time" else numbers(table, clock) / 1000
+    times = seconds(table, clock) if clock == "time" else milliseconds(table, clock) / 1000
     refuse(table, clock, ~np.isfinite(times), "is not a time")
     refuse(table, clock, times.duplicated(), "stands twice. Give one value for each time")
     if len(table) < 2:
         raise MienError(f"{path} has fewer than two rows, so it is no curve. Give a row for each step.")
     order = times.to_numpy().argsort()
     starts = times.to_numpy()[order]
-    values = numbers(table, task if task in table else "value").to_numpy(np.float32)[order]
+    values = ratings(table, task if task in table else "value").to_numpy(np.float32)[order]
     # A gap in the ratings is not one long step.
     ends = np.minimum(starts + np.median(np.diff(starts)), np.r_[starts[1:], np.inf])
     return Track(starts, ends, values[:, None], np.isfinite(values))

@@ -1,11 +1,15 @@
-"""Finding a corpus's files by name, whatever their folder or extension."""
+"""Finding a corpus's files by name, whatever their folder, extension or letter case."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from mien.errors import MienError
 from mien.media.discovery import AUDIO, PHOTO, VIDEO, walk_folders
+from mien.tables import read_table
 
 KINDS = dict.fromkeys(AUDIO, "audio") | dict.fromkeys(VIDEO, "video") | dict.fromkeys(PHOTO, "photo")
 
@@ -40,6 +44,20 @@ def need_file(root: Path, name: str) -> Path:
     for path in find_files(root, re.escape(name)):
         return path
     raise MienError(f"{root} has no {name}. Give the corpus's top folder.")
+
+
+def file_in(folder: Path, *names: str) -> Path | None:
+    """Find the first of these files that stands in the folder itself, in any letter case."""
+    files = {path.name.lower(): path for path in folder.glob("*")}
+    return next((files[name.lower()] for name in names if name.lower() in files), None)
+
+
+def read_rows(path: Path, *need: str, **options: Any) -> pd.DataFrame:
+    """Read one of a corpus's tables. An emptied one would take its rows out of the corpus unnoticed."""
+    table = read_table(path, need=need, **options)
+    if table.empty:
+        raise MienError(f"{path} has no rows. Copy it again.")
+    return table
 
 
 def once_each(found: list[tuple[Path, re.Match[str]]]) -> list[tuple[Path, re.Match[str]]]:

@@ -1,11 +1,13 @@
 """IEMOCAP (Busso et al. 2008): scripted and improvised dialogues by five pairs of actors."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from mien.corpora.files import find_files, find_media
+from mien.errors import MienError
 from mien.labels import canonical
 from mien.tables import read_text
 
@@ -13,11 +15,10 @@ from mien.tables import read_text
 TURN = r"(?P<turn>(?P<session>Ses\d\d)[FM]_\w+_(?P<sex>[FM])\d{3})"
 NUMBER = r"\d+(?:\.\d+)?"
 RATING = re.compile(
-    rf"^\[[\d. -]+\]\s+{TURN}\s+(?P<code>[a-z]{{3}})\s+"
-    rf"\[(?P<valence>{NUMBER}), *(?P<arousal>{NUMBER}), *(?P<dominance>{NUMBER})\]",
-    re.MULTILINE,
+    rf"\[[\d.\s-]+\]\s+{TURN}\s+(?P<code>[a-z]{{3}})\s+"
+    rf"\[(?P<valence>{NUMBER}),\s*(?P<arousal>{NUMBER}),\s*(?P<dominance>{NUMBER})\]"
 )
-WORDS = re.compile(rf"^{TURN} \[[\d. -]+\]:(?P<text>.*)", re.MULTILINE)
+WORDS = re.compile(rf"{TURN}\s*\[[\d.\s-]+\]:(?P<text>.*)")
 CODES = {"exc": "excitement", "fru": "frustration", "oth": "", "xxx": ""}
 
 
@@ -25,11 +26,7 @@ def read(root: Path) -> pd.DataFrame:
     """It needs Session1/dialog/EmoEvaluation/*.txt, with the turns' WAV files or transcriptions."""
     clips = {path.stem: path for path, _ in find_media(root, TURN)}
     files = find_files(root, r"Ses\d\d[FM]_\w+\.txt")
-    ratings, transcripts = (
-        "\n".join(read_text(path) for path in files if path.parent.name.lower() == folder)
-        for folder in ("emoevaluation", "transcriptions")
-    )
-    texts = {line["turn"]: line["text"].strip() for line in WORDS.finditer(transcripts)}
+    texts = {line["turn"]: line["text"].strip() for line in _turns(files, "transcriptions", WORDS)}
     return pd.DataFrame(
         {
             "path": clips.get(turn["turn"]),
@@ -43,5 +40,15 @@ def read(root: Path) -> pd.DataFrame:
             "sex": "female" if turn["sex"] == "F" else "male",
             "id": turn["turn"],
         }
-        for turn in RATING.finditer(ratings)
+        for turn in _turns(files, "emoevaluation", RATING)
     )
+
+
+def _turns(files: list[Path], folder: str, form: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """Give the lines that name a turn. The others hold single raters' votes, or words of no turn."""
+    for path in (path for path in files if path.parent.name.lower() == folder):
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            if turn := form.match(line.strip()):
+                yield turn
+            elif re.match(rf"\s*(\[.*\]\s*)?{TURN}\b", line):
+                raise MienError(f"{path}, row {number}: this turn's line is not as published. Copy it again.")

@@ -78,7 +78,8 @@ def read_manifest(path: Path | str) -> pd.DataFrame:
     for name in table.columns.difference(files):
         table[name] = [cell if cell.isascii() else _composed(cell) for cell in table[name].tolist()]
     # One person typed in two ways would pass for two, and might stand in two splits.
-    table["speaker"] = table["speaker"].groupby(table["speaker"].str.casefold()).transform("first")
+    for name in table.columns.intersection(["speaker", "sex", "race"]):
+        table[name] = table[name].groupby(table[name].str.casefold()).transform("first")
     _read_times(table)
     _read_labels(table)
     folder = path.absolute().parent
@@ -170,7 +171,7 @@ def _read_labels(table: pd.DataFrame) -> None:
     elif "sentiment_score" in table:
         known = table["sentiment"] != ""
         table["sentiment"] = table["sentiment"].where(known, sentiment_of(numbers(table, "sentiment_score")))
-    choices(table, "sentiment", dict.fromkeys((*SENTIMENTS, "")))
+    choices(table, "sentiment", (*SENTIMENTS, ""))
 
 
 def sentiment_of(scores: "pd.Series[float]") -> "pd.Series[str]":

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.corpora.files import find_files, find_media
-from mien.labels import canonical
-from mien.tables import read_table
+from mien.corpora.files import find_files, find_media, read_rows
+from mien.labels import SENTIMENT_OF, SENTIMENTS, canonical
+from mien.tables import refuse, whole_numbers
 
 SPLITS = ("train", "dev", "test")
 COLUMNS = ("utterance", "speaker", "emotion", "sentiment", "dialogue_id", "utterance_id")
@@ -21,7 +21,7 @@ def read(root: Path) -> pd.DataFrame:
     tables = {path.name.lower().partition("_")[0]: path for path in find_files(root, r"[a-z]+_sent_emo\.csv")}
     rows = []
     for split in filter(tables.__contains__, SPLITS):
-        for line in read_table(tables[split], need=COLUMNS).to_dict("records"):
+        for line in _lines(tables[split]).to_dict("records"):
             name = f"dia{line['dialogue_id']}_utt{line['utterance_id']}"
             rows.append(
                 {
@@ -31,12 +31,23 @@ def read(root: Path) -> pd.DataFrame:
                     "split": split,
                     "style": "acted",
                     "text": line["utterance"].translate(PUNCTUATION),
-                    "emotion": canonical(line["emotion"]),
-                    "sentiment": canonical(line["sentiment"]),
+                    "emotion": line["emotion"],
+                    "sentiment": line["sentiment"],
                     "id": f"{split}/{name}",
                 }
             )
     return pd.DataFrame(rows)
+
+
+def _lines(path: Path) -> pd.DataFrame:
+    table = read_rows(path, *COLUMNS)
+    for name in ("dialogue_id", "utterance_id"):
+        table[name] = whole_numbers(table, name)
+    for name, known in (("emotion", SENTIMENT_OF), ("sentiment", SENTIMENTS)):
+        labels = table[name].map(canonical)
+        refuse(table, name, ~labels.isin([*known, ""]), f"is not one of {', '.join(known)}")
+        table[name] = labels
+    return table
 
 
 def _split_of(path: Path, root: Path) -> str:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mien.corpora.files import find_files
+from mien.corpora.files import find_files, read_rows
 from mien.corpora.manifest import SPLITS, sentiment_of
 from mien.errors import MienError, needs_extra
 from mien.labels import EMOTIONS, canonical
-from mien.tables import choices, numbers, read_table, seconds
+from mien.tables import choices, identifiers, ratings, refuse, seconds
 
 VIDEO = ("video", "video_id", "video_name", "file", "input.video_id")
 NAMES = {
@@ -69,24 +69,26 @@ def _names_labels(path: Path, paths: list[Path]) -> bool:
 
 
 def _from_csv(path: Path) -> pd.DataFrame:
-    table = read_table(path, VIDEO)
+    table = read_rows(path, expect=(*VIDEO, *NAMES["clip"], "start_time", "end_time"))
     names = {key: next((name for name in options if name in table), "") for key, options in NAMES.items()}
-    rows = {"video": table[next(name for name in VIDEO if name in table)]}
-    rows |= {name: seconds(table, names[name]) for name in ("start", "end") if names[name]}
+    rows = {"video": identifiers(table, next((name for name in VIDEO if name in table), "video_id"))}
+    for edge in filter(names.get, ("start", "end")):
+        rows[edge] = seconds(table, names[edge])
+        refuse(table, names[edge], ~np.isfinite(rows[edge]), "is not a time")
     if names["clip"]:
-        rows["clip"] = table[names["clip"]]
+        rows["clip"] = identifiers(table, names["clip"])
     if "text" in table:
         rows["text"] = table["text"]
     if names["split"]:
         rows["split"] = choices(table, names["split"], FOLDS)
     elif splits := [SPLITS[word] for word in path.stem.lower().split("_") if SPLITS.get(word)]:
         rows["split"] = splits[0]
-    scores = numbers(table, names["score"] or "sentiment")
+    scores = ratings(table, names["score"] or "sentiment")
     # EmoSen's table, the only one with a neutral column, keeps just the sign.
     rows |= {"sentiment": sentiment_of(scores)} if "neutral" in table else {"sentiment_score": scores}
     for name in table:
         if (label := canonical(name.removeprefix("answer."))) in EMOTIONS:
-            rows[f"emotion_{label}"] = numbers(table, name)
+            rows[f"emotion_{label}"] = ratings(table, name)
     return pd.DataFrame(rows)
 
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.corpora.files import find_files, media_kind, walk
+from mien.corpora.curves import milliseconds
+from mien.corpora.files import file_in, find_files, media_kind, read_rows, walk
 from mien.corpora.manifest import SPLITS
 from mien.errors import MienError
-from mien.tables import choices, read_table
+from mien.tables import choices, identifiers, read_table, refuse
 
-# Timestamp and segment id, in either order, stand before the features.
-CLOCK_COLUMNS = 2
+CLOCK = ("timestamp", "segment_id")
+SUBJECT, PARTITION = ("id", "file_id", "subject_id", "subject"), ("partition", "split", "proposal")
 
 
 def package(root: Path, task: str) -> Path:
@@ -20,12 +21,20 @@ def package(root: Path, task: str) -> Path:
 
 
 def partition(root: Path) -> dict[str, str]:
-    """Give each subject's split. The columns go by position, since their names vary."""
-    for path in (root / "metadata" / "partition.csv", root / "partition.csv"):
-        if path.is_file():
-            table = read_table(path)
-            return dict(zip(table.iloc[:, 0], choices(table, table.columns[-1], SPLITS), strict=True))
+    """Give each subject's split. Under other names, subjects stand first and splits last."""
+    if path := file_in(root / "metadata", "partition.csv") or file_in(root, "partition.csv"):
+        table = read_rows(path)
+        subject, split = column(table, SUBJECT, 0), column(table, PARTITION, -1)
+        subjects, splits = identifiers(table, subject), choices(table, split, SPLITS)
+        refuse(table, subject, subjects.duplicated(), "stands twice. Give each one split")
+        refuse(table, split, splits == "", "is empty. Write train, devel or test")
+        return dict(zip(subjects, splits, strict=True))
     raise MienError(f"{root} has no partition.csv or metadata/partition.csv. Give the package's top folder.")
+
+
+def column(table: pd.DataFrame, names: Iterable[str], place: int) -> str:
+    """Find a column by its usual names, or else by its place, as the organisers' baseline does."""
+    return next((name for name in names if name in table), table.columns[place])
 
 
 def feature_folders(parent: Path) -> dict[str, Path]:
@@ -38,7 +47,16 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def read_clock(path: Path) -> pd.DataFrame:
-    return read_table(path, need=("timestamp", "segment_id"), first_columns=CLOCK_COLUMNS)
+    """Read a feature file's `timestamp` and `segment_id` alone, in the file's order."""
+    table = read_table(path, CLOCK, first_columns=len(CLOCK))
+    # Networks take features by their place, so columns that were moved about would be mistaken.
+    if set(table) != set(CLOCK):
+        raise MienError(
+            f"{path} does not start with the columns timestamp and segment_id. Use it as published."
+        )
+    return table.assign(
+        timestamp=milliseconds(table, "timestamp"), segment_id=identifiers(table, "segment_id")
+    )
 
 
 class Media:

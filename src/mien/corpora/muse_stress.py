@@ -6,7 +6,8 @@ import pandas as pd
 
 from mien.corpora import muse
 from mien.corpora.curves import read_curve
-from mien.tables import numbers, read_table, write_table
+from mien.corpora.files import file_in
+from mien.tables import read_table, refuse, write_table
 
 TARGETS = {"valence": "valence", "arousal": "physio-arousal"}
 
@@ -18,13 +19,13 @@ def read(root: Path, derived: Path, media: Path | None = None) -> pd.DataFrame:
     rows = []
     for subject, split in muse.partition(root).items():
         name = f"{Path(subject).name}.csv"
-        curves = {task: root / "label_segments" / folder / name for task, folder in TARGETS.items()}
-        if curves := {task: path for task, path in curves.items() if path.is_file()}:
+        found = {task: file_in(root / "label_segments" / folder, name) for task, folder in TARGETS.items()}
+        if curves := {task: path for task, path in found.items() if path}:
             clock = [round(1000 * start) for start in read_curve(next(iter(curves.values()))).starts]
             features = {
-                column: _on_clock(folder / name, clock, derived / folder.name / name)
+                column: _on_clock(path, clock, derived / folder.name / name)
                 for column, folder in folders.items()
-                if (folder / name).is_file()
+                if (path := file_in(folder, name))
             }
             row = {"speaker": subject, "split": split, "id": subject}
             rows.append(row | curves | features | recordings.columns([subject]))
@@ -33,10 +34,11 @@ def read(root: Path, derived: Path, media: Path | None = None) -> pd.DataFrame:
 
 def _on_clock(path: Path, clock: list[int], copy: Path) -> Path:
     """Give features the labels' timestamps. The baseline joins by row, and some sets start a step early."""
-    stamps = numbers(muse.read_clock(path), "timestamp").tolist()
+    stamps = muse.read_clock(path)["timestamp"]
     count = min(len(stamps), len(clock))
-    if stamps[:count] == clock[:count]:
+    if stamps.tolist()[:count] == clock[:count]:
         return path
-    table = read_table(path, infer=True).iloc[:count]
-    write_table(table.assign(timestamp=clock[:count]), copy)
+    table = read_table(path, need=muse.CLOCK, infer=True)
+    refuse(table, "timestamp", ~table.index.to_series().isin(stamps.index), "is not a time")
+    write_table(table.iloc[:count].assign(timestamp=clock[:count]), copy)
     return copy

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mien.corpora.files import find_files, find_media
 from mien.labels import EMOTIONS, SENTIMENT_OF, canonical
-from mien.tables import numbers, read_table, refuse, seconds
+from mien.tables import identifiers, numbers, read_table, refuse, seconds
 
 RECORDING = r"\d+[a-z]{3}_[a-z]\d+_\d"
 # Shorter agreements are slivers where annotators' edges cross; they would hold no analysed frame.
@@ -25,13 +25,13 @@ def read(root: Path, agreement: int = 4) -> pd.DataFrame:
     marks = [*_by_emotions(root)] or [*_by_files(root)]
     rows = []
     for recording, own in pd.concat(marks).groupby("recording") if marks else ():
-        found = [files[key] for part in ("video", "mic") if (key := (recording.lower(), part)) in files]
+        found = [files[key] for part in ("video", "mic") if (key := (recording, part)) in files]
         for start, end, emotion in _agreed(own, agreement):
             rows.append(
                 dict(zip(("path", "audio"), found, strict=False))
                 | {"start": round(start, 3), "end": round(end, 3), "style": "acted", "emotion": emotion}
                 # File names do not say who the actors are, so splits go by the day of recording.
-                | {"group": recording.partition("_")[0].lower()}
+                | {"group": recording.partition("_")[0]}
                 | {f"emotion_{label}": int(label == emotion) for label in EMOTIONS}
             )
     return pd.DataFrame(rows)
@@ -43,25 +43,27 @@ def _by_emotions(root: Path) -> Iterator[pd.DataFrame]:
             table = read_table(path, need=("id", "file", "start", "end"))
             times = {name: seconds(table, name).clip(lower=0) for name in ("start", "end")}
             for name, values in times.items():
-                refuse(table, name, values.isna(), "is not a time")
-            yield pd.DataFrame(
-                {"recording": table["file"], "annotator": table["id"], "emotion": emotion} | times
-            )
+                refuse(table, name, ~np.isfinite(values), "is not a time")
+            ids = {"recording": identifiers(table, "file").str.lower(), "annotator": identifiers(table, "id")}
+            yield pd.DataFrame(ids | times).assign(emotion=emotion)
 
 
 def _by_files(root: Path) -> Iterator[pd.DataFrame]:
     for path in find_files(root, rf"{RECORDING}_[a-z]{{3}}\.csv"):
         table = read_table(path, need=("time", "id"), infer=True)
         times = seconds(table, "time")
-        ticks = np.unique(times.dropna())
+        refuse(table, "time", ~np.isfinite(times), "is not a time")
+        ticks = np.unique(times)
         if len(ticks) < 2:
             continue
         following = dict(zip(ticks, [*ticks[1:], ticks[-1] + np.median(np.diff(ticks))], strict=True))
-        steps = pd.DataFrame({"annotator": table["id"], "start": times, "end": times.map(following)}).dropna()
+        steps = pd.DataFrame(
+            {"annotator": identifiers(table, "id"), "start": times, "end": times.map(following)}
+        )
         for column in table:
             if canonical(column) in SENTIMENT_OF:
-                marked = steps[numbers(table, column)[steps.index] > 0]
-                yield marked.assign(recording=path.stem.rpartition("_")[0], emotion=canonical(column))
+                marked = steps[numbers(table, column) > 0]
+                yield marked.assign(recording=path.stem.rpartition("_")[0].lower(), emotion=canonical(column))
 
 
 def _agreed(marks: pd.DataFrame, agreement: int) -> Iterator[tuple[float, float, str]]:

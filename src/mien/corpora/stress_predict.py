@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.corpora.files import find_files
-from mien.tables import matrix, read_table, write_table
+from mien.corpora.files import find_files, read_rows
+from mien.tables import matrix, refuse, whole_numbers, write_table
 
 COLUMNS = {
     "participant": "speaker",
@@ -14,16 +14,21 @@ COLUMNS = {
     "respr": "breathing_rate",
     "label": "value",
 }
+# Seconds since 1970. A later time is in milliseconds.
+LATEST = 1e11
 
 
 def read(root: Path, derived: Path) -> pd.DataFrame:
     """It needs Improved_All_Combined_hr_rsp_binary.csv."""
     rows = []
     for path in find_files(root, r".*all_combined_hr_rsp_binary\.csv")[:1]:
-        table = read_table(path, need=COLUMNS, infer=True)
-        everyone = pd.DataFrame(matrix(table, list(COLUMNS)), columns=list(COLUMNS.values()))
+        table = read_rows(path, *COLUMNS, infer=True)
+        everyone = pd.DataFrame(matrix(table, list(COLUMNS)), table.index, list(COLUMNS.values()))
+        everyone["speaker"] = whole_numbers(table, "participant")
+        refuse(table, "time(sec)", ~everyone["time"].between(0, LATEST), "is not a time in seconds")
+        refuse(table, "label", ~everyone["value"].fillna(0).isin((0, 1)), "is not 0 or 1")
         for number, steps in everyone.groupby("speaker"):
-            speaker = f"S{int(number):02}"
+            speaker = f"S{number:02}"
             steps = steps.assign(time=steps["time"] - steps["time"].min())
             files = {name: derived / speaker / f"{name}.csv" for name in ("rates", "elapsed", "stress")}
             write_table(steps[["time", "heart_rate", "breathing_rate"]], files["rates"])

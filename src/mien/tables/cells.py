@@ -1,6 +1,6 @@
 """Numbers, times and choices from the columns of a table. A bad cell is named with its file and row."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,16 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "0", "0.0", ""), False
 )
 CLOCK = r"^(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)$"
+# A whole number as a spreadsheet or pandas may write it again: 12.0 or 1.2E+01.
+REWRITTEN = r"(?:0|[1-9]\d{0,14})[.,]0+|\d(?:\.\d+)?E\+0\d"
+GROUPED = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 
 
 def refuse(table: pd.DataFrame, column: Hashable, bad: "pd.Series[bool]", cause: str) -> None:
     """Stop at the first bad cell, if there is one. `cause` goes on from the cell: "is not a number"."""
     if bad.any():
         row = bad.idxmax()
-        cell = str(table.at[row, column])[:80]
+        cell = " ".join(str(table.at[row, column]).splitlines())[:80]
         raise MienError(f"{table.attrs.get('path', 'The table')}, row {row}: {column} '{cell}' {cause}.")
 
 
@@ -28,6 +31,28 @@ def numbers(table: pd.DataFrame, column: Hashable) -> "pd.Series[float]":
     """Read numbers with a decimal point or comma. Empty cells, NA and the like are NaN."""
     cells = _column(table, column)
     return cells.astype(float) if cells.dtype.kind in "fiu" else _decimals(table, column, cells)
+
+
+def ratings(table: pd.DataFrame, column: Hashable) -> "pd.Series[float]":
+    """Read numbers that may be unknown, but never infinite."""
+    values = numbers(table, column)
+    refuse(table, column, np.isinf(values), "is not a number")
+    return values
+
+
+def whole_numbers(table: pd.DataFrame, column: Hashable) -> "pd.Series[int]":
+    """Read counts or codes, which every row must have."""
+    values = numbers(table, column)
+    refuse(table, column, ~(values.between(0, 2**53) & (values.round() == values)), "is not a whole number")
+    return values.astype(np.int64)
+
+
+def identifiers(table: pd.DataFrame, column: Hashable) -> "pd.Series[str]":
+    """Read ids, which every row must have. 007 stays as it is, and 7.0 is 7."""
+    cells = _column(table, column).fillna("").astype(str)
+    refuse(table, column, cells == "", "is empty. Fill it in, or remove the row")
+    rewritten = cells[cells.str.fullmatch(REWRITTEN)].unique()
+    return cells.replace({cell: f"{float(cell.replace(',', '.')):.15g}" for cell in rewritten})
 
 
 def matrix(table: pd.DataFrame, columns: Sequence[Hashable]) -> NDArray[np.float64]:
@@ -55,11 +80,11 @@ def seconds(table: pd.DataFrame, column: Hashable) -> "pd.Series[float]":
     return times
 
 
-def choices(table: pd.DataFrame, column: Hashable, meanings: Mapping[str, Any]) -> "pd.Series[Any]":
-    """Look up each cell, in any letter case, among lower-case spellings."""
+def choices(table: pd.DataFrame, column: Hashable, meanings: Collection[str]) -> "pd.Series[Any]":
+    """Look up each cell, in any letter case, among lower-case spellings, which may map to what they mean."""
     cells = _column(table, column).astype(str).str.lower()
     refuse(table, column, ~cells.isin(meanings), f"is not one of {', '.join(filter(None, meanings))}")
-    return cells.map(meanings)
+    return cells.map(meanings) if isinstance(meanings, Mapping) else cells
 
 
 def flags(table: pd.DataFrame, column: Hashable) -> "pd.Series[bool]":
@@ -87,7 +112,7 @@ def _decimals(
     if len(points) or (grouped.all() and table.attrs.get("separator") != ";"):
         refuse(table, column, grouped, "may hold thousands or decimals. Use only a decimal point")
     if len(commas):
-        grouped = points.str.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+        grouped = points.str.fullmatch(GROUPED)
         refuse(table, column, grouped, "may hold thousands or decimals. Use one decimal mark throughout")
     mended = pd.to_numeric(rest.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
     refuse(table, column, mended.isna(), f"is not {expected}")

@@ -5,6 +5,7 @@ import fnmatch
 import io
 import json
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -43,8 +44,8 @@ def read_table(
 
     Column names are lower-cased, with underscores for spaces, unless `keep_case`; without a header they
     are 0, 1, 2. The header is the row that holds any of the names in `expect`, where * is any text,
-    and all of those in `need`. They are known in any letter case, and `only_expected` drops the others.
-    `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals,
+    and all of those in `need`. They are known in any letter case and spacing, and `only_expected` drops the
+    others. `infer` leaves columns of plain numbers as numbers, which is far faster for features and signals,
     and `first_columns` leaves the others unread.
     """
     path = Path(path)
@@ -152,8 +153,12 @@ def _header(
     path: Path, head: Sequence[Sequence[str]], expect: Collection[str], keep_case: bool
 ) -> tuple[int, list[str]]:
     """Give the header's row number and its names, passing over titles and empty rows."""
-    spelt = {name.lower(): name for name in expect}
-    rows = [[spelt.get(_name(cell, False)) or _name(cell, keep_case) for cell in row] for row in head]
+    spelt, joined = {name.lower(): name for name in expect}, {_joined(name): name for name in expect}
+
+    def known(cell: str) -> str | None:
+        return spelt.get(_name(cell, False)) or joined.get(_joined(cell)) if expect else None
+
+    rows = [[known(cell) or _name(cell, keep_case) for cell in row] for row in head]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise MienError(f"{path} is empty. It needs a header row and a row for each entry.")
@@ -171,6 +176,11 @@ def _header(
 def _name(cell: str, keep_case: bool) -> str:
     name = _clean(cell)
     return name if keep_case else "_".join(name.lower().split())
+
+
+def _joined(name: str) -> str:
+    """Make one name of ActorID, Actor ID and actor-id."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def _clean(cell: str) -> str:
