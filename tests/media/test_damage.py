@@ -1,6 +1,7 @@
 import socket
 from contextlib import suppress
 
+import av
 import numpy as np
 import pytest
 
@@ -44,6 +45,36 @@ def test_damage_in_the_middle_is_told_and_the_rest_is_read(make, read):
     recording, samples, _ = read(path)
     assert "damaged" in recording.damage
     assert len(samples) / 16000 == pytest.approx(5, abs=0.05)
+
+
+@pytest.mark.parametrize("cores", ["1", "4"])
+@pytest.mark.parametrize(
+    ("codec", "lost", "options"),
+    [
+        # Hidden frames share a packet with the next, and two faults in one packet block the decoder.
+        (
+            "libvpx-vp9",
+            0,
+            {"deadline": "realtime", "cpu-used": "6", "lag-in-frames": "25", "auto-alt-ref": "1"},
+        ),
+        ("libx265", 30, {"x265-params": "bframes=0:scenecut=0:log-level=0"}),
+    ],
+)
+def test_reading_goes_on_at_the_key_frame_after_a_lost_frame(
+    tmp_path, film, clock, read, monkeypatch, cores, codec, lost, options
+):
+    monkeypatch.setenv("MIEN_CORES", cores)
+    with film(whole := tmp_path / "whole.mkv") as made:
+        made.video(clock(np.arange(125) / 25), codec=codec, gop_size=100, options=options)
+    with av.open(whole) as source, av.open(path := tmp_path / "a.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for index, packet in enumerate(source.demux()):
+            if packet.size and index != lost:
+                packet.stream = stream
+                copy.mux(packet)
+    recording, _, frames = read(path)
+    assert frames[-1].rgb()[24:40].mean() == pytest.approx(20 + 40 * 4.8, abs=4)
+    assert "damaged video" in recording.damage if lost else recording.damage is None
 
 
 @pytest.mark.parametrize(("step", "reached"), [(4000, 0), (3000, 84000)])

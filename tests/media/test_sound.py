@@ -117,6 +117,17 @@ def test_spans_and_rates_are_cut_from_the_same_sound(tmp_path, film, read):
         assert sum(len(sound.samples) for sound in sounds if sound.rate == rate) == 10 * rate
 
 
+@pytest.mark.parametrize(
+    ("codec", "byte_rate"), [("pcm_s16le", 32000), ("pcm_s16le", 16000), ("adpcm_ima_wav", 16000)]
+)
+def test_a_wavs_span_does_not_rest_on_the_byte_rate_that_it_states(tmp_path, film, read, codec, byte_rate):
+    with film(path := tmp_path / "a.wav") as made:
+        made.audio(np.random.default_rng(0).normal(0, 0.1, 160000), codec=codec)
+    content = path.read_bytes()
+    path.write_bytes(content[:28] + byte_rate.to_bytes(4, "little") + content[32:])
+    np.testing.assert_array_equal(read(path, Span(7, 9))[1], read(path)[1][112000:144000])
+
+
 def test_an_absurd_sample_rate_is_refused(tmp_path, film):
     with film(path := tmp_path / "a.wav") as made:
         made.audio(np.zeros(100), rate=50)

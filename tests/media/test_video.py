@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 
 import av
@@ -9,6 +10,7 @@ from av.video.reformatter import ColorRange, Colorspace
 from mien.media.colour import HLG, PQ, hlg_light, pq_light
 from mien.media.decode import Recording
 from mien.media.frame import Frame
+from mien.media.video import can_skip
 from mien.windows import Span
 
 
@@ -52,6 +54,35 @@ def test_skipping_frames_changes_no_pixel(tmp_path, film, clock, read):
     np.testing.assert_array_equal([frame.planes[0].pixels for frame in read(path)[2]], plain[::6])
 
 
+@pytest.mark.parametrize("layers", [0, 3])
+def test_hevc_skips_frames_only_if_none_is_built_on_them(tmp_path, film, clock, read, layers):
+    settings = f"temporal-layers={layers}:bframes=3:b-adapt=0:scenecut=0:log-level=0"
+    with film(path := tmp_path / "a.mp4") as made:
+        made.video(clock(np.arange(50) / 25), codec="libx265", options={"x265-params": settings})
+    # Only the top layer uses the middle one, so that may be marked TSA_N in place of TSA_R (H.265, 7.4.2.2).
+    content = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        assert can_skip(container.streams.video[0].codec_context) == (not layers)
+        for at in [packet.pos + 4 for packet in container.demux() if packet.size]:
+            content[at] = 2 << 1 if content[at] == 3 << 1 else content[at]
+    path.write_bytes(content)
+    with av.open(path) as container:
+        plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
+    np.testing.assert_array_equal([frame.planes[0].pixels for frame in read(path)[2]], plain[::5])
+
+
+def test_a_trimmed_mp4_ends_where_a_player_ends_it(tmp_path, film, clock, read):
+    with film(path := tmp_path / "a.mp4", options={"movie_timescale": "1000"}) as made:
+        made.video(clock(np.arange(100) / 25))
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">I", content, content.rindex(b"elst") + 12, 1400)  # the edit's length
+    struct.pack_into(">I", content, content.rindex(b"mvhd") + 20, 1400)  # the film's
+    path.write_bytes(content)
+    recording, _, frames = read(path)
+    assert [shown_time(frame) for frame in frames] == pytest.approx(np.arange(7) / 5, abs=0.06)
+    assert (recording.end, recording.damage) == (pytest.approx(1.4), None)
+
+
 def test_the_frames_do_not_depend_on_the_cores(tmp_path, film, clock, monkeypatch):
     with film(path := tmp_path / "a.mp4") as made:
         made.video(clock(np.arange(60) / 30), rate=30, options={"x264-params": "b-adapt=0"})
@@ -92,12 +123,21 @@ def test_a_browsers_webm_needs_no_duration(tmp_path, film, clock, read):
     assert recording.end == pytest.approx(2, abs=0.05)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi"])
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "h264"])
 def test_a_span_gives_the_frames_of_that_time(tmp_path, film, clock, read, suffix):
     with film(path := tmp_path / f"a.{suffix}") as made:
         made.video(clock(np.arange(140) / 25), options={"x264-params": "keyint=120:scenecut=0"})
     frames = read(path, Span(4, 5))[2]
     assert [shown_time(frame) for frame in frames] == pytest.approx([4, 4.2, 4.4, 4.6, 4.8], abs=0.06)
+
+
+def test_frames_that_lead_up_to_the_first_key_frame_are_not_damage(tmp_path, film, clock, read):
+    with film(path := tmp_path / "a.ts") as made:
+        settings = "keyint=19:open-gop=1:log2-max-poc-lsb=5:scenecut=0:b-adapt=0:log-level=0"
+        made.video(clock(np.arange(125) / 25), codec="libx265", options={"x265-params": settings})
+    for start in np.arange(11, 24) / 5:
+        recording, _, (frame,) = read(path, Span(start, start + 0.2))
+        assert (shown_time(frame), recording.damage) == (pytest.approx(start, abs=0.06), None)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

@@ -1,5 +1,6 @@
 """Opening a media file, and reading one of its streams on the player's clock."""
 
+import math
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
@@ -20,8 +21,12 @@ FORMATS = (
 )
 # Before version 19, which needs Python 3.12, PyAV refuses a file whose tags are not UTF-8.
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# Streams with no container, in which FFmpeg cannot seek.
+BARE = ("h264", "hevc")
 # These know the order in which frames are stored, but not when each is shown.
-UNTIMED = ("avi", "h264", "hevc")
+UNTIMED = ("avi", *BARE)
+# FFmpeg seeks in these by the byte rate in the header, which may be rounded or wrong (libavformat/pcm.c).
+BYTE_RATED = ("wav", "w64")
 MOST_PIXELS = 70_000_000
 # In seconds. A clock that goes back further than this has restarted.
 RESTART = 1.0
@@ -55,6 +60,7 @@ class Reader:
         self.timed = container.format.name not in UNTIMED
         self.end = start  # of the last packet
         self.decoded = 0
+        self.opening = math.inf  # the stamp of the first whole frame, before which nothing counts as damage
         self.faults: list[float] = []  # when packets failed to decode
         self.broke = False
 
@@ -70,7 +76,8 @@ class Reader:
             self.seek()
             for packet in self.joined(self.demux()) if restarts else self.demux():
                 stamp = packet.pts if self.timed and packet.pts is not None else packet.dts
-                if stamp is not None:
+                # A trimmed MP4 keeps what was cut off, in packets that are decoded but never shown.
+                if stamp is not None and not packet.is_discard:
                     end = self.seconds(stamp + (packet.duration or 0))
                     gaps += max(0, end - self.end - RESTART)
                     if end - self.end > LONGEST_GAP or gaps > ALL_GAPS:
@@ -97,7 +104,7 @@ class Reader:
     def seek(self) -> None:
         """Go to before a key frame that precedes the start. Some formats seek with no regard to them."""
         run_up = RUN_UP
-        if self.start <= run_up:
+        if self.start <= run_up or not self.seeks_truly():
             return
         while run_up < self.start:
             self.go_to(self.start - run_up)
@@ -106,6 +113,13 @@ class Reader:
                 break
             run_up *= 4
         self.go_to(self.start - run_up)
+
+    def seeks_truly(self) -> bool:
+        if self.container.format.name not in BYTE_RATED:
+            return self.container.format.name not in BARE
+        first, bit_rate = next(self.demux(), av.Packet()), self.stream.codec_context.bit_rate or 0
+        self.go_to(0)
+        return math.isclose(8 * first.size, bit_rate * (first.duration or 0) * self.tick)
 
     def go_to(self, time: float) -> None:
         with pulse:
@@ -122,13 +136,36 @@ class Reader:
                 yield packet
 
     def decode(self, packet: av.Packet | None) -> list[Any]:
+        decoder: Any = self.stream.codec_context
         try:
             with pulse:
-                frames = self.stream.codec_context.decode(packet)  # type: ignore[attr-defined]
+                frames = decode_unblocked(decoder, packet)
         except av.FFmpegError:
             # A broadcast or a seek starts in mid-stream, with packets that need earlier ones.
             if self.decoded:
                 self.faults.append(self.end)
             return []
-        self.decoded += len(frames)
-        return frames
+        whole = []
+        for frame in frames:
+            # Other decoders mend a frame whose predecessors are lost, but HEVC's builds it on grey.
+            if decoder.name != "hevc" or not frame.is_corrupt:
+                self.opening = min(self.opening, frame.pts or 0)
+                whole.append(frame)
+            elif (frame.pts or 0) >= self.opening:
+                self.faults.append(self.end)
+        self.decoded += len(whole)
+        return whole
+
+
+def decode_unblocked(decoder: Any, packet: av.Packet | None) -> list[Any]:
+    """Start afresh at a key frame if faults have blocked the decoder, as they do VP9's and AV1's.
+
+    It then takes no packet until its output is fetched, and PyAV fetches only after a packet was taken.
+    """
+    try:
+        return decoder.decode(packet)
+    except BlockingIOError:
+        if packet is None or not packet.is_keyframe:
+            raise
+        decoder.flush_buffers()
+        return decoder.decode(packet)

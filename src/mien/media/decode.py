@@ -144,7 +144,8 @@ class Recording:
             raise MienError(f"{self.path} holds neither audio nor video. Check that it is the right file.")
         for video in as_a_player_ranks(pictures)[:1]:
             self._video, self.frame_rate = video.index, float(video.guessed_rate or 0)
-            self.pixels = video.width * video.height if video.codec_context else 0
+            if decoder := video.codec_context:
+                self.pixels = decoder.width * decoder.height
             if self.pixels > MOST_PIXELS:
                 raise MienError(f"{self.path} has over {MOST_PIXELS // 10**6} megapixels. Save it smaller.")
         if not tracks:
@@ -155,8 +156,8 @@ class Recording:
             number = container.streams.audio.index(audio) + 1
             self.notes = (f"Of {len(tracks)} audio tracks, number {number} was read.",)
         self._audio = audio.index
-        if audio.codec_context:
-            self.sample_rate, self.channels = audio.sample_rate, audio.channels
+        if decoder := audio.codec_context:
+            self.sample_rate, self.channels = decoder.sample_rate, decoder.channels
         if self.channels > MOST_CHANNELS:
             raise MienError(f"{self.path} has over {MOST_CHANNELS} channels. Save the ones with speech.")
         if self.sample_rate and not LOWEST_RATE <= self.sample_rate <= HIGHEST_RATE:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import av
 import numpy as np
+from av.codec.context import Flags
 from av.video.reformatter import ColorRange
 
 from mien.media.colour import Colour
@@ -26,6 +27,8 @@ LONGEST_HOLD = 2.0
 # A frame this far into its slot lies about halfway to the next one.
 BETWEEN = 0.3
 PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
+# The start of an HEVC video parameter set that declares one temporal sub-layer (ITU-T H.265, 7.3.2.1).
+ONE_SUB_LAYER = re.compile(rb"\x40\x01.\x01\xff\xff", re.DOTALL)
 
 
 def slot_of(time: float, fps: float) -> int:
@@ -43,7 +46,7 @@ def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool
 
     for packet in reader.packets():
         slot = None
-        if reader.timed and packet.pts is not None:
+        if reader.timed and packet.pts is not None and not packet.is_discard:
             slot = slot_of(reader.seconds(packet.pts), fps)
             earliest[slot] = min(packet.pts, earliest.get(slot, packet.pts))
             if len(earliest) > 4 * REORDERING:
@@ -55,18 +58,31 @@ def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool
         yield marked()
 
 
+def can_skip(decoder: Any) -> bool:
+    """Say whether the frames that the decoder calls NONREF can be left out one by one.
+
+    Most decoders read that setting only once, or skip frames that others need. So does HEVC's where there are
+    sub-layers, since a higher one may be built on any frame of a lower.
+    """
+    if decoder.name == "hevc":
+        return bool(ONE_SUB_LAYER.search(decoder.extradata or b""))
+    return decoder.name == "h264"
+
+
 def timed_pictures(reader: Reader, fps: float, cores: int) -> Iterator[tuple[float, av.VideoFrame]]:
     """Decode the frames that are wanted and those that they are built from."""
     stream: Any = reader.stream
     decoder = stream.codec_context
     # A frame that is skipped, or waits for another, still takes up a thread.
     decoder.thread_type, decoder.thread_count = "AUTO", cores + (cores > 1)
+    if decoder.name == "hevc":  # It would drop damaged frames and say nothing.
+        decoder.flags |= Flags.output_corrupt
+    skipping = can_skip(decoder)
 
     def pictures() -> Iterator[av.VideoFrame]:
         for packet, wanted in marked_packets(reader, fps):
             if wanted or not decoder.codec.intra_only:
-                # Other decoders read this setting only once, or skip frames that others need.
-                if decoder.name in ("h264", "hevc"):
+                if skipping:
                     decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
                 yield from reader.decode(packet)
         yield from reader.decode(None)
