@@ -26,9 +26,13 @@ def open_session(path: Path, device: str = "cpu", threads: int = 1) -> onnxrunti
     # Idle threads would otherwise spin on the cores that decoding needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(path, options, providers=[PROVIDERS[device]])
+        session = onnxruntime.InferenceSession(path, options, providers=[PROVIDERS[device]])
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise MienError(f"{path} cannot be loaded ({error}). Copy or fetch it again.") from error
+    # ONNX Runtime lists the devices that it was built for, and takes the CPU if one of them fails to start.
+    if PROVIDERS[device] not in session.get_providers():
+        raise MienError(f"ONNX Runtime cannot start '{device}'. Check the GPU, CUDA and cuDNN, or use cpu.")
+    return session
 
 
 class Graph:

@@ -29,7 +29,7 @@ def hushed() -> Iterator[None]:
 
 
 class Lite:
-    """A model with one input. It holds its own buffers, so each thread needs its own."""
+    """A model with one input. It has one set of buffers, so threads that share it take turns."""
 
     def __init__(self, path: Path, threads: int = 1) -> None:
         try:
@@ -43,9 +43,11 @@ class Lite:
         self.shape = tuple(int(size) for size in given["shape"][1:])  # (height, width, channel)
         self.input = self.interpreter.tensor(given["index"])
         self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
+        self.turn = Lock()
 
     def run(self, picture: Array) -> list[Array]:
         """Give the outputs for one picture, in the file's order and with their batch axis of one."""
-        self.input()[:] = picture
-        self.interpreter.invoke()
-        return [self.interpreter.get_tensor(index) for index in self.outputs]
+        with self.turn:
+            self.input()[:] = picture
+            self.interpreter.invoke()
+            return [self.interpreter.get_tensor(index) for index in self.outputs]
