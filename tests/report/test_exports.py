@@ -1,5 +1,6 @@
 import html
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import unquote
 
 import av
@@ -96,6 +97,12 @@ def test_video_shows_the_reading_and_keeps_the_sound_in_time(findings, tmp_path)
     assert np.abs(pictures[11.0].astype(int) - 90).max() < 6
     assert np.argmax(np.abs(sound) > 0.1) / 48000 == pytest.approx(2, abs=0.03)
     assert np.abs(np.fft.rfft(sound[3 * 48000 : 4 * 48000])).argmax() == 440
+
+
+def test_a_folder_with_a_colon_is_not_taken_for_an_address(findings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with av.open(written(findings, "video", Path("at-10:30")).resolve()) as video:
+        assert video.streams.video[0].frames == 120
 
 
 def test_a_recording_of_nobody_exports_every_kind(findings, tmp_path):

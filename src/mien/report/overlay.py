@@ -88,7 +88,7 @@ def write_overlay(findings: Findings, path: Path) -> None:
     painter = Painter(findings)
     with (
         Recording(findings.source) as recording,
-        av.open(path, "w", "mp4", {"movflags": "faststart"}) as output,
+        av.open(f"file:{path}", "w", "mp4", {"movflags": "faststart"}) as output,
     ):
         rate = Fraction(min(recording.frame_rate or 25, FASTEST)).limit_denominator(1001)
         video = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "20"})
