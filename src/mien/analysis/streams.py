@@ -51,7 +51,7 @@ class Intake:
         if not len(sound.samples):
             return
         packed = np.ascontiguousarray(sound.channels.T, np.float32).reshape(1, -1)
-        block = av.AudioFrame.from_ndarray(packed, "flt", f"{len(sound.channels)}c")
+        block = av.AudioFrame.from_ndarray(packed, "flt", f"{len(sound.channels)} channels")
         block.sample_rate = sound.rate
         form = sound.rate, len(sound.channels)
         if restart := form != self.form or abs(sound.start - self.heard) > DRIFT:
