@@ -68,12 +68,5 @@ def assert_alike(ours, clean, name):
 
 
 def test_each_form_gives_the_reading_and_times_of_the_clean_file(results):
-    for name in results.keys() - {"browser.webm"}:
+    for name in results:
         assert_alike(results[name], results["clean.mp4"], name)
-
-
-def test_vp8_gives_the_same_people_times_and_readings(results):
-    """Turns are not compared: the talker's lips barely move for 2 s, and VP8 blurs what little they do."""
-    pair = (results[name].summary for name in ("browser.webm", "clean.mp4"))
-    columns = "^(person|emotion_|seconds|start|end)"
-    pd.testing.assert_frame_equal(*(table.filter(regex=columns) for table in pair), atol=0.25)

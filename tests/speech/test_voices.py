@@ -108,6 +108,20 @@ def test_a_long_talk_with_little_lip_movement_is_all_the_faces():
     assert set(attribute(clues([0] * 400, [{"a": one} for one in odds]), {"a": "a"})) == {"a"}
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_listener_does_not_take_the_talkers_voice_when_neither_mouth_seems_to_speak(seed):
+    random = np.random.default_rng(seed)
+    still = [{"a": random.uniform(-2.5, -1.5), "b": random.uniform(-1, -0.1)} for _ in range(2)]
+    mouths = [{"a": 3, "b": -3}] * 4 + still
+    given = [Clue(Stretch(3 * at, 3 * at + 1), mouths=seen) for at, seen in enumerate(mouths)]
+    assert "b" not in attribute(given, {"a": "a", "b": "b"})
+
+
+def test_a_second_voice_goes_to_a_face_that_hardly_moves_its_lips():
+    given = clues([0, 1] * 10, [{"a": 5, "b": -3}, {"a": -6, "b": -0.5}] * 10)
+    assert attribute(given, {"a": "a", "b": "b"}) == ["a", "b"] * 10
+
+
 def test_no_more_faces_speak_than_the_hint_says():
     mouths = [{"a": 4, "b": -5}] * 3 + [{"a": -1, "b": 2}]
     given = [Clue(Stretch(3 * at, 3 * at + 1), mouths=seen) for at, seen in enumerate(mouths)]

@@ -95,8 +95,9 @@ def _joined(groups: Array, voices: Voices, mouths: Array, speakers: int | None) 
     tallies = [members.sum(axis=1), *voices.sums(members), members @ mouths.T, members @ (mouths != 0).T]
     while len(numbers) > faces:
         sizes, totals, sums, odds, sightings = tallies
-        gains = voices.alike(totals, sums, bool(speakers)) + SLIGHT * (sizes > 0)
-        gains[:, :faces] += odds + DOUBT * (sightings > 0) + FIRST * sightings * (sizes[:faces] == 0)
+        alike = voices.alike(totals, sums, bool(speakers))
+        gains = alike + SLIGHT * (sizes > 0)
+        gains[:, :faces] += odds + _in_sight(alike[:, :faces], odds, sightings, sizes[:faces] == 0)
         gains[faces:, faces:] -= _at_odds(odds[faces:])
         _rule_out(gains, sizes, faces, speakers)
         part, whole = np.unravel_index(gains.argmax(), gains.shape)
@@ -107,6 +108,17 @@ def _joined(groups: Array, voices: Voices, mouths: Array, speakers: int | None) 
             tally[whole] += tally[part]
         numbers, *tallies = (np.delete(rows, part, axis=0) for rows in (numbers, *tallies))
     return groups
+
+
+def _in_sight(alike: Array, odds: Array, sightings: Array, silent: Array) -> Array:
+    """Give the log-odds that a face has for merely being in sight while a group speaks, (group, face).
+
+    They weigh a face against an unseen speaker, not against another face. So a silent face whose mouth
+    does not speak for it gets none towards a voice that may be a talker's.
+    """
+    claimed = (alike[:, ~silent] >= 0).any(axis=1, keepdims=True)
+    listening = silent & claimed & (odds <= 0)
+    return np.where(listening, 0, DOUBT * (sightings > 0) + FIRST * sightings * silent)
 
 
 def _rule_out(gains: Array, sizes: Array, faces: int, speakers: int | None) -> None:
