@@ -8,6 +8,7 @@ import soundfile
 from typer.testing import CliRunner
 
 import mien
+from mien.batch import feature_tables
 from mien.cli import build
 from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
@@ -122,6 +123,15 @@ def test_a_gpu_that_is_not_there_is_refused(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(MienError, match="no CUDA device"):
         features("talk.wav", "--set", "mfcc", "--device", "cuda", "-o", "out")
+
+
+def test_the_device_travels_with_the_work_and_leaves_finished_tables_alone(monkeypatch):
+    sent, make = [], feature_tables._run
+    monkeypatch.setattr(feature_tables, "_run", lambda *given: sent.append(given[1]) or make(*given))
+    record("a.wav", 1)
+    features("a.wav", "--set", "is09", "--device", "cpu", "-o", "out")
+    assert "1 done before" in features("a.wav", "--set", "is09", "-o", "out").stdout
+    assert [requests["is09"].device for requests in sent] == ["cpu", ""]
 
 
 def test_the_list_names_every_set_with_its_width():

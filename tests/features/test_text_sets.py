@@ -36,6 +36,16 @@ def bert(tmp_path_factory):
     return str(folder), layers
 
 
+@pytest.mark.parametrize("name", ["bert", "bert-words", "sbert", "sentences"])
+def test_a_set_stays_on_the_cpu_if_asked_though_there_is_a_gpu(bert, name, monkeypatch):
+    places = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(BertModel, "to", lambda self, device: places.append(device))
+    assert len(mien.extract(None, name, text="it rains", model=bert[0], device="cpu"))
+    load_extractor(name, {"model": bert[0]})
+    assert places == ["cpu", "cuda"]
+
+
 @pytest.mark.parametrize(("name", "depth"), [("bert", 4), ("sbert", 1)])
 def test_an_utterance_is_the_mean_of_its_tokens_in_any_batch(bert, name, depth):
     texts = ["it rains", "again!", "it rains again.", "it rains", "it."]

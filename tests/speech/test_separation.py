@@ -52,8 +52,20 @@ def test_a_feature_set_hears_the_separated_sound(demucs, tmp_path):
     assert not np.allclose(separated, mien.extract(tmp_path / "mix.wav", "is09"))
 
 
+def test_separation_stays_on_the_cpu_if_asked_though_there_is_a_gpu(tmp_path, monkeypatch):
+    places = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(
+        separation, "load_separator", lambda _, at: places.append(at) or (lambda same, _: same)
+    )
+    soundfile.write(tmp_path / "mix.wav", noise(1, 16_000), 16_000)
+    for device in "cpu", "":
+        mien.extract(tmp_path / "mix.wav", "is09", separate="htdemucs", device=device)
+    assert places == ["cpu", "cuda"]
+
+
 def test_blocks_join_without_a_gap_or_an_overlap(monkeypatch):
-    monkeypatch.setattr(separation, "load_separator", lambda model: lambda samples, rate: -samples)
+    monkeypatch.setattr(separation, "load_separator", lambda *_: lambda samples, rate: -samples)
     samples = noise(50.3, 1000)
     pieces = ((7 + first / 1000, samples[first : first + 900]) for first in range(0, len(samples), 900))
     sounds = list(Separation().voice(Sound(start, piece, 1000, piece[None]) for start, piece in pieces))

@@ -8,6 +8,7 @@ import pytest
 
 from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
+from mien.features.cache import request_digest
 from mien.features.catalogue import Request
 from mien.training import material
 from mien.training.material import Material
@@ -103,3 +104,15 @@ def test_a_decoder_that_crashes_costs_only_its_clip(tmp_path, extracted, monkeyp
     assert [bool(tracks) for tracks in source.tracks(["sound"], range(3), None)] == [True, False, True]
     assert [*source.unreadable] == [str(tmp_path / "crash.wav")]
     assert "crashed" in source.unreadable[str(tmp_path / "crash.wav")]
+
+
+@pytest.mark.parametrize("device", ["", "cpu", "cuda"])
+def test_tracks_that_were_cached_by_the_first_release_are_found_on_any_device(device):
+    assert request_digest(Request("speech", device=device)) == "02874ccf4974fd96745afa5cfe04593b"
+
+
+def test_training_on_the_cpu_extracts_on_the_cpu(train, monkeypatch):
+    devices, load = set(), material.load_set
+    monkeypatch.setattr(material, "load_set", lambda request: devices.add(request.device) or load(request))
+    train("features.good.options = { step = 0.5 }", "stages.head.epochs = 1")
+    assert devices == {"cpu"}

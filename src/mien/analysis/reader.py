@@ -55,7 +55,9 @@ class Reader:
     def sets(self, signals: Collection[str]) -> dict[str, LoadedSet]:
         return {
             name: load_set(
-                Request(given.set, self.model.options(name), given.window, given.hop, given.separate)
+                Request(
+                    given.set, self.model.options(name), given.window, given.hop, given.separate, self.device
+                )
             )
             for name, given in self.model.description.inputs.items()
             if self.signals.get(name) in signals

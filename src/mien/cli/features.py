@@ -84,17 +84,17 @@ def features(
     from mien.batch.feature_sources import find_sources
     from mien.batch.feature_tables import write_feature_tables
     from mien.batch.terminal import counted, printable
-    from mien.features.frozen import insist_on
+    from mien.features.frozen import torch_device
     from mien.features.requests import make_requests
 
-    if device:
-        insist_on(device)
+    if device and not ray:  # A cluster's nodes may have a GPU that this machine lacks.
+        torch_device(device)
     if bare := [option for option in options or () if "=" not in option]:
         raise MienError(f"--option {bare[0]} has no value. Write NAME=VALUE.")
     names = list(dict.fromkeys(",".join(sets).lower().replace(",", " ").split()))
     hop = MUSE_HOP if hop is None and layout is Layout.muse else hop
     requests = make_requests(
-        names, dict(option.split("=", 1) for option in options or ()), window, hop, separate
+        names, dict(option.split("=", 1) for option in options or ()), window, hop, separate, device or ""
     )
     sources = find_sources(paths, names, face_crops)
     if transcript and transcript.is_file() and len({source.path for source in sources}) > 1:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from mien.cli.features import Device as DeviceName
 from mien.errors import needs_extra
 
 RecipeName = Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")]
@@ -16,7 +17,7 @@ Changes = Annotated[
     typer.Option("--set", metavar="CHANGE", help="A line of TOML that changes the recipe, as 'seed = 1'."),
 ]
 Device = Annotated[
-    str | None, typer.Option(metavar="cpu|cuda", help="Where to train.  [default: cuda where present]")
+    DeviceName | None, typer.Option(help="Where to train and extract.  [default: cuda where present]")
 ]
 Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Extraction processes.  [default: one per core]")

@@ -23,7 +23,7 @@ Transcripts = Sequence[Sequence[Cue]]
 class TextEncoder:
     """Gives each token the mean of a model's last few layers."""
 
-    def __init__(self, model: str, layers: int) -> None:
+    def __init__(self, model: str, layers: int, device: str) -> None:
         with pretrained(model):
             import torch
             from transformers import AutoModel, AutoTokenizer
@@ -33,7 +33,9 @@ class TextEncoder:
         self.width: int = network.config.hidden_size
         # RoBERTa counts two positions that no token can take.
         self.longest: int = min(self.tokenizer.model_max_length, network.config.max_position_embeddings - 2)
-        self.states = frozen(network, lambda output: torch.stack(output.hidden_states[-layers:]).mean(0))
+        self.states = frozen(
+            network, device, lambda output: torch.stack(output.hidden_states[-layers:]).mean(0)
+        )
 
     def tokens(self, texts: Sequence[str], longest: int = 512) -> list[tuple[int, ...]]:
         encoded = self.tokenizer(list(texts), truncation=True, max_length=min(longest, self.longest))
@@ -79,17 +81,17 @@ def by_utterance(embed: Callable[[Sequence[str]], Array]) -> Extractor:
     return Extractor(compute)
 
 
-def load_bert(model: str = BERT, layers: int = 4) -> Extractor:
-    encoder = TextEncoder(model, layers)
+def load_bert(model: str = BERT, layers: int = 4, device: str = "") -> Extractor:
+    encoder = TextEncoder(model, layers, device)
     return by_utterance(lambda texts: encoder.means(encoder.tokens(texts)))
 
 
-def load_sentence_bert(model: str = SENTENCE_BERT) -> Extractor:
-    return load_bert(model, layers=1)
+def load_sentence_bert(model: str = SENTENCE_BERT, device: str = "") -> Extractor:
+    return load_bert(model, layers=1, device=device)
 
 
-def load_words(model: str = BERT, layers: int = 4) -> Extractor:
-    encoder = TextEncoder(model, layers)
+def load_words(model: str = BERT, layers: int = 4, device: str = "") -> Extractor:
+    encoder = TextEncoder(model, layers, device)
 
     def compute(transcripts: Transcripts) -> list[Track]:
         said = [[word.text for word in timed_words([cue])] for cue in chain(*transcripts)]

@@ -44,7 +44,8 @@ def content_of(setting: Any) -> Any:
 
 def request_digest(request: Request) -> str:
     options = {key: content_of(value) for key, value in request.options.items()}
-    return digest([asdict(request) | {"options": options}, feature_set(request.set).version])
+    settings = {key: value for key, value in asdict(request).items() if key != "device"}
+    return digest([settings | {"options": options}, feature_set(request.set).version])
 
 
 class TrackCache:

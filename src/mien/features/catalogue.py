@@ -69,7 +69,8 @@ class FeatureSet:
     # speech: only what a person said in each window. sound: all of each window.
     reads: Literal["speech", "sound", "faces", "text", "cues", "file"]
     shape: tuple[int, ...]  # of one step, with the default options
-    load: Callable[..., Extractor]  # takes the set's options by keyword; heavy imports go in here
+    # Takes the set's options by keyword, and `device` if it runs on torch. Heavy imports go in here.
+    load: Callable[..., Extractor]
     needs: str = ""  # the extra, weights or program, for `mien features --list`
     window: float = WINDOW
     hop: float = HOP
@@ -79,8 +80,13 @@ class FeatureSet:
     @property
     def options(self) -> dict[str, Any]:
         """Its options, with their defaults."""
-        own = {name: option.default for name, option in inspect.signature(self.load).parameters.items()}
+        parameters = inspect.signature(self.load).parameters
+        own = {name: option.default for name, option in parameters.items() if name != "device"}
         return own | ({FACE_MODEL: ""} if self.reads == "faces" else {})
+
+    @property
+    def takes_device(self) -> bool:
+        return "device" in inspect.signature(self.load).parameters
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,7 @@ class Request:
     window: float | None = None
     hop: float | None = None
     separate: str = ""  # a Demucs model that takes the voice out of other sound first
+    device: str = ""  # for what runs on torch: cpu, cuda, or else cuda where present. No cache key holds it.
 
 
 def feature_set(name: str) -> FeatureSet:
@@ -102,7 +109,7 @@ def feature_set(name: str) -> FeatureSet:
     return getattr(importlib.import_module(f"mien.features.{module}"), attribute)
 
 
-def load_extractor(name: str, options: Mapping[str, Any]) -> Extractor:
+def load_extractor(name: str, options: Mapping[str, Any], device: str = "") -> Extractor:
     """Load a set, once its options are known to be its own and of the kind that their defaults are."""
     chosen = feature_set(name)
     for option, value in options.items():
@@ -113,4 +120,4 @@ def load_extractor(name: str, options: Mapping[str, Any]) -> Extractor:
         kinds = {bool: (bool,), int: (int,), float: (int, float), str: (str,)}.get(type(default))
         if kinds and (type(value) not in kinds or (kinds == (int,) and value < min(default, 1))):
             raise MienError(f"The {name} set's {option} cannot be {value!r}. Give a value like {default!r}.")
-    return chosen.load(**options)
+    return chosen.load(**options, **({"device": device} if chosen.takes_device else {}))

@@ -15,7 +15,7 @@ SOURCE = (
 )
 
 
-def load(weights: str = "") -> Extractor:
+def load(weights: str = "", device: str = "") -> Extractor:
     if not Path(weights).is_file():
         raise MienError(
             f"The cnn14 set needs its makers' weights{weights and f', and there is no {weights}'}. {SOURCE}"
@@ -38,7 +38,7 @@ def load(weights: str = "") -> Extractor:
         network.load_state_dict({name: stored[name] for name in network.state_dict()}, assign=True)
     except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError) as error:
         raise MienError(f"{weights} is not the 16 kHz CNN14 checkpoint. {SOURCE}") from error
-    embed = frozen(network.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+    embed = frozen(network.to(memory_format=torch.channels_last), device)  # type: ignore[call-overload]
     return Extractor(over_windows(embed, (2048,), SHORTEST))
 
 

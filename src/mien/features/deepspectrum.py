@@ -21,7 +21,7 @@ def picture(decibels: Array) -> Array:
     return cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)[..., ::-1]
 
 
-def load(model: str = "timm/densenet121.tv_in1k") -> Extractor:
+def load(model: str = "timm/densenet121.tv_in1k", device: str = "") -> Extractor:
     with pretrained(model):
         import torch
         from huggingface_hub import hf_hub_download
@@ -37,7 +37,7 @@ def load(model: str = "timm/densenet121.tv_in1k") -> Extractor:
         network.load_state_dict({name: weights[name] for name in network.state_dict()})
     except (KeyError, RuntimeError) as error:
         raise MienError(f"{model} is not a DenseNet-121. Give one as timm saves it.") from error
-    embed = frozen(network.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+    embed = frozen(network.to(memory_format=torch.channels_last), device)  # type: ignore[call-overload]
     filters = mel_filter_bank(FFT // 2 + 1, BANDS, 0, RATE / 2, RATE, "slaney", "slaney").T.astype(np.float32)
 
     def features(windows: Array) -> Array:

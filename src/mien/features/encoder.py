@@ -28,6 +28,7 @@ def load(
     layers: int = 1,
     frames: bool = False,
     seconds: float = WINDOW,
+    device: str = "",
 ) -> Extractor:
     """Take as many `layers` as end at `layer`, side by side.
 
@@ -59,7 +60,8 @@ def load(
             return pad(states * mask[..., None], (0, 0, 0, length - mask.shape[1]))
         return torch.cat([masked_mean(states, mask), masked_std(states, mask)], dim=-1)
 
-    encode = over_windows(frozen(network, pick), (length, width) if frames else (2 * width,), SHORTEST)
+    shape = (length, width) if frames else (2 * width,)
+    encode = over_windows(frozen(network, device, pick), shape, SHORTEST)
 
     def compute(windows: Sequence[Array]) -> Array:
         if any(len(window) > longest * RATE + 1 for window in windows):

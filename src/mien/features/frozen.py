@@ -1,6 +1,5 @@
 """Loading others' pretrained networks, and running them on arrays."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -30,24 +29,24 @@ def pretrained(model: str) -> Iterator[None]:
             ) from error
 
 
-def insist_on(device: str) -> None:
-    """Keep networks off the GPU, here and in processes started from here, or make sure that there is one."""
-    if device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-        return
-    with needs_extra("features"):
+def torch_device(wanted: str, extra: str = "features") -> str:
+    """Give the device that was asked for, or else the GPU if there is one."""
+    if wanted == "cpu":
+        return wanted
+    with needs_extra(extra):
         import torch
-    if not torch.cuda.is_available():
+    if wanted and not torch.cuda.is_available():
         raise MienError("PyTorch finds no CUDA device here. Drop --device cuda to use the CPU.")
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def frozen(
-    network: "nn.Module", pick: Callable[[Any], "Tensor"] = lambda output: output
+    network: "nn.Module", device: str, pick: Callable[[Any], "Tensor"] = lambda output: output
 ) -> Callable[[Array], Array]:
-    """Make a network a function of arrays, on the GPU if there is one. `pick` gives the tensor to keep."""
+    """Make a network a function of arrays. `pick` gives the tensor to keep."""
     import torch
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch_device(device)
     torch.backends.cudnn.allow_tf32 = False  # or the features would differ from a CPU's
     network.eval().to(device)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from mien.errors import MienError
+from mien.features.catalogue import Request
+from mien.features.frozen import torch_device
 from mien.features.steps import LoadedSet, reading
 from mien.media.sound import Sound
 from mien.speech.activity import RATE
@@ -37,7 +39,7 @@ class Hearing:
             self.tapes[RATE] = self.listener.tape
         self.stretches: list[Stretch] = []
         self.done = dict.fromkeys(self.sets, 0)
-        self.separation = _separation({loaded.request.separate for loaded in self.sets.values()})
+        self.separation = _separation([loaded.request for loaded in self.sets.values()])
 
     @property
     def rates(self) -> tuple[int, ...]:
@@ -111,7 +113,8 @@ class Hearing:
             (self.listener if tape is self.listener.tape else tape).forget(needed)
 
 
-def _separation(models: set[str]) -> Separation | None:
+def _separation(requests: Sequence[Request]) -> Separation | None:
+    models = {request.separate for request in requests}
     if len(models) > 1:
         raise MienError("The sets of one pass must all hear the same sound. Give each the same `separate`.")
-    return Separation(*models) if any(models) else None
+    return Separation(models.pop(), torch_device(requests[0].device, "separation")) if any(models) else None

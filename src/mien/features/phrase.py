@@ -22,8 +22,8 @@ def first_sentences(text: str) -> list[str]:
     return (sentences + [""] * SENTENCE_COUNT)[:SENTENCE_COUNT]
 
 
-def load_sentences(model: str = SENTENCE_BERT) -> Extractor:
-    encoder = TextEncoder(model, layers=1)
+def load_sentences(model: str = SENTENCE_BERT, device: str = "") -> Extractor:
+    encoder = TextEncoder(model, layers=1, device=device)
 
     def embed(texts: Sequence[str]) -> Array:
         sentences = [sentence for text in texts for sentence in first_sentences(text)]
@@ -34,7 +34,7 @@ def load_sentences(model: str = SENTENCE_BERT) -> Extractor:
     return by_utterance(embed)
 
 
-def load_phrase(model: str = "phrase") -> Extractor:
+def load_phrase(model: str = "phrase", device: str = "") -> Extractor:
     """`model` is mien's own, or a run of the humour-phrase recipe."""
     from mien.models.model import Model
 
@@ -42,7 +42,7 @@ def load_phrase(model: str = "phrase") -> Extractor:
     inputs = network.description.inputs
     if [given.set for given in inputs.values()] != ["sentences"]:
         raise MienError(f"{model} is not a phrase model. Give a run of `mien train humour-phrase`.")
-    sentences = load_sentences(**network.options(*inputs))
+    sentences = load_sentences(**network.options(*inputs), device=device)
 
     def compute(transcripts: Transcripts) -> list[Track]:
         tracks = sentences.compute(transcripts)

@@ -17,6 +17,7 @@ def make_requests(
     window: float | None = None,
     hop: float | None = None,
     separate: str = "",
+    device: str = "",
 ) -> dict[str, Request]:
     """Give each set the options that it has. `SET.OPTION` is for that set alone.
 
@@ -24,6 +25,8 @@ def make_requests(
     """
     if not names:
         raise MienError("No feature set was named. `mien features --list` shows them.")
+    if device not in ("", "cpu", "cuda"):
+        raise MienError(f"There is no device '{device}'. Give cpu or cuda.")
     for length in (window, hop):
         if length is not None and not length >= SHORTEST:
             raise MienError(f"A window or hop cannot be {length}. Give seconds, at least {SHORTEST}.")
@@ -40,7 +43,9 @@ def make_requests(
         for name in takers:
             given[name][option] = _typed(value, known[name][option])
     return {
-        name: Request(name, given[name], window, hop, separate if feature_set(name).signal == "voice" else "")
+        name: Request(
+            name, given[name], window, hop, separate if feature_set(name).signal == "voice" else "", device
+        )
         for name in names
     }
 

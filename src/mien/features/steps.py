@@ -51,12 +51,12 @@ class LoadedSet:
 def load_set(request: Request) -> LoadedSet:
     own = {name: value for name, value in request.options.items() if name != FACE_MODEL}
     options = json.dumps(own, sort_keys=True, default=str)
-    return LoadedSet(request, feature_set(request.set), _extractor(request.set, options))
+    return LoadedSet(request, feature_set(request.set), _extractor(request.set, options, request.device))
 
 
 @lru_cache(maxsize=16)
-def _extractor(name: str, options: str) -> Extractor:
-    return load_extractor(name, json.loads(options))
+def _extractor(name: str, options: str, device: str) -> Extractor:
+    return load_extractor(name, json.loads(options), device)
 
 
 def reading(sets: Mapping[str, LoadedSet], *kinds: str) -> dict[str, LoadedSet]:

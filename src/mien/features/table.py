@@ -33,13 +33,15 @@ def extract(
     transcript: str | Path | None = None,
     face_crops: bool = False,
     separate: str = "",
+    device: str = "",
     **options: Any,
 ) -> pd.DataFrame | dict[str, pd.DataFrame]:
     """Give a feature set's table or, for a list of sets, a table by name from one pass over the file.
 
     Text sets read `text`, a `transcript`, or a `path` that is a transcript. `options` are the sets' own.
     """
-    requests = make_requests([sets] if isinstance(sets, str) else sets, options, window, hop, separate)
+    names = [sets] if isinstance(sets, str) else sets
+    requests = make_requests(names, options, window, hop, separate, device)
     file = None if path is None else Path(path)
     tracks = source_tracks(file, requests, text=text, transcript=transcript, face_crops=face_crops)
     tables = {name: as_table(request, tracks[name]) for name, request in requests.items()}

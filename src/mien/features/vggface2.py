@@ -13,7 +13,7 @@ SIZE = 224
 ZOOM_OUT = 1.3 * 7 / 8
 
 
-def load(weights: str = "") -> Extractor:
+def load(weights: str = "", device: str = "") -> Extractor:
     if not Path(weights).is_file():
         raise MienError(
             f"The vggface2 set needs its makers' weights{weights and f', and there is no {weights}'}. "
@@ -22,7 +22,7 @@ def load(weights: str = "") -> Extractor:
     with needs_extra("features"):
         from mien.networks.face_resnet import FaceResNet
 
-    embed = frozen(FaceResNet(weights), lambda maps: maps.mean((2, 3)))
+    embed = frozen(FaceResNet(weights), device, lambda maps: maps.mean((2, 3)))
     return Extractor(lambda faces: embed(np.stack([face.cut(SIZE, ZOOM_OUT) for face in faces], dtype="f4")))
 
 

@@ -38,7 +38,7 @@ def _network(model: str) -> Any:
 
 
 @cache
-def load_separator(model: str) -> Callable[[Array, int], Array]:
+def load_separator(model: str, device: str = "cpu") -> Callable[[Array, int], Array]:
     """Give a function from mono samples and their rate to the voice in them."""
     with needs_extra("separation"):
         import torch
@@ -46,7 +46,6 @@ def load_separator(model: str) -> Callable[[Array, int], Array]:
         from julius import resample_frac
 
         network = _network(model).eval()
-    device = "cuda" if torch.cuda.is_available() else "cpu"
 
     @torch.inference_mode()
     def voice(samples: Array, rate: int) -> Array:
@@ -67,8 +66,8 @@ def load_separator(model: str) -> Callable[[Array, int], Array]:
 class Separation:
     """Turns one recording's sounds, at any rates, into sounds of the voice alone. It lags by a block."""
 
-    def __init__(self, model: str = "htdemucs") -> None:
-        self.separate = load_separator(model)
+    def __init__(self, model: str = "htdemucs", device: str = "cpu") -> None:
+        self.separate = load_separator(model, device)
         self.tapes: dict[int, Tape] = {}
         self.given: dict[int, float] = {}
 

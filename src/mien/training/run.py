@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from mien.corpora import splits
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set
-from mien.features.frozen import insist_on
+from mien.features.frozen import torch_device
 from mien.models.description import FILE, Description, Input, Stage, read_description, write_description
 from mien.models.model import Model, model_folder
 from mien.storage import replacing
@@ -44,13 +44,11 @@ def train(
     recipe: Recipe, corpora: pd.DataFrame, folder: Path, device: str | None = None, jobs: int | None = None
 ) -> Description:
     """Train the recipe's stages in order. Run again, it redoes only what changed or was left unfinished."""
-    if device == "cuda":
-        insist_on(device)
     # TF32's rounding would drown a spectrogram's quiet bands, and cuDNN plans attention anew for each length.
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.enable_cudnn_sdp(False)
     accelerator = Accelerator(
-        cpu=device == "cpu" or not torch.cuda.is_available(),
+        cpu=torch_device(device or "") == "cpu",
         kwargs_handlers=[
             DistributedDataParallelKwargs(find_unused_parameters=True),
             # Under torchrun the other processes wait while the first extracts a whole corpus.
@@ -86,7 +84,7 @@ class Run:
         self.base = read_description(model_folder(recipe.base)) if recipe.base else None
         check_names(recipe, self.base)
         self.description = self._beginning()
-        self.material = Material(table, requests_of(self.model()), jobs)
+        self.material = Material(table, requests_of(self.model(), accelerator.device.type), jobs)
         self.trainer = StageTrainer(folder, self.material, self.targets, recipe.seed, accelerator)
         self.trained: dict[str, Trained] = {}
         self.tried: list[Trained] = []
@@ -275,9 +273,9 @@ class Run:
         write_description(self.description, self.folder)
 
 
-def requests_of(model: Model) -> dict[str, Request]:
+def requests_of(model: Model, device: str = "") -> dict[str, Request]:
     return {
-        name: Request(given.set, model.options(name), given.window, given.hop, given.separate)
+        name: Request(given.set, model.options(name), given.window, given.hop, given.separate, device)
         for name, given in model.description.inputs.items()
     }
 

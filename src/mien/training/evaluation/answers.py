@@ -151,7 +151,7 @@ def _segments(findings: Findings, person: str = "", span: Span | None = None) ->
 def _by_tracks(reader: Reader, rows: pd.DataFrame, settings: Settings) -> Iterator[Answer]:
     base = reader.model
     requests = {
-        name: Request(given.set, base.options(name), given.window, given.hop, given.separate)
+        name: Request(given.set, base.options(name), given.window, given.hop, given.separate, settings.device)
         for name, given in base.description.inputs.items()
         if name in reader.signals and given.signal in (settings.use or [given.signal])
     }

@@ -74,7 +74,7 @@ def run_trials(recipe: Recipe, corpora: pd.DataFrame, folder: Path, plan: Plan) 
             raise MienError(f"There is nothing to score. {' '.join(notes)}")
         rows = as_trained(rows, place)
         notes += foreign_labels(rows, model.description.tasks)
-        yield Trial(trained_on, seed, fold, model, _predictions(model, rows, plan.jobs), notes)
+        yield Trial(trained_on, seed, fold, model, _predictions(model, rows, plan), notes)
 
 
 def _folder_name(corpus: str | None) -> str:
@@ -83,9 +83,9 @@ def _folder_name(corpus: str | None) -> str:
     return f"only-{corpus if corpus.replace('-', '').isalnum() else digest(corpus)}"
 
 
-def _predictions(model: Model, rows: pd.DataFrame, jobs: int | None) -> dict[str, pd.DataFrame]:
+def _predictions(model: Model, rows: pd.DataFrame, plan: Plan) -> dict[str, pd.DataFrame]:
     """Answer with each stage by itself, from the cached features."""
-    material = Material(rows.reset_index(drop=True), requests_of(model), jobs)
+    material = Material(rows.reset_index(drop=True), requests_of(model, plan.device or ""), plan.jobs)
     predictions = {}
     for stage in (stage for stage in model.description.stages if stage.tasks):
         tasks = {name: model.description.tasks[name] for name in stage.tasks}
