@@ -7,7 +7,6 @@ import torch
 from torch.nn import functional
 
 from mien.errors import MienError
-from mien.networks.checkpoints import read_weights
 from mien.networks.face_resnet import FaceResNet
 from mien.networks.resnet_former import ResNetFormer
 
@@ -83,30 +82,8 @@ def test_a_makers_file_gives_the_makers_maps(tmp_path, maker, file):
     (tmp_path / file).unlink()
 
 
-def test_a_torch_that_refuses_the_old_format_is_named_as_the_cause(tmp_path, monkeypatch):
-    def refuse(*_, **__):
-        raise pickle.UnpicklingError("Cannot use it with a checkpoint that is not in the zipfile format")
-
-    monkeypatch.setattr(torch, "load", refuse)
-    (tmp_path / "old.pth").touch()
-    with pytest.raises(MienError, match=r"install torch 2\.13"):
-        FaceResNet(str(tmp_path / "old.pth"))
-
-
 def test_missing_or_foreign_weights_say_where_the_right_ones_are(tmp_path):
     torch.save({"conv1.weight": torch.zeros(1)}, tmp_path / "other.pt")
     for file in ("absent.pt", "other.pt"):
         with pytest.raises(MienError, match="EMO-AffectNetModel"):
             FaceResNet(str(tmp_path / file))
-
-
-@pytest.mark.parametrize("file", ["a.pkl", "a.pt"])
-def test_code_in_a_weights_file_is_not_run(tmp_path, file):
-    class MakesFolder:
-        def __reduce__(self):
-            return type(tmp_path).mkdir, (tmp_path / "ran",)
-
-    (tmp_path / file).write_bytes(pickle.dumps({"weight": MakesFolder()}, 2))
-    with pytest.raises(MienError, match="runs no code"):
-        read_weights(tmp_path / file)
-    assert not (tmp_path / "ran").exists()

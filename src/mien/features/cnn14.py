@@ -1,9 +1,6 @@
 """The AudioSet embedding of CNN14, from its makers' checkpoint."""
 
-import pickle
 from pathlib import Path
-
-import numpy as np
 
 from mien.errors import MienError, needs_extra
 from mien.features.batches import over_windows
@@ -23,20 +20,15 @@ def load(weights: str = "", device: str = "") -> Extractor:
     with needs_extra("features"):
         import torch
 
-        from mien.networks.checkpoints import load_checkpoint
+        from mien.networks.checkpoints import read_weights
         from mien.networks.cnn14 import SHORTEST, Cnn14
 
-    # The checkpoint also holds its sampler's arrays, pickled by NumPy 1. Nothing else is let through.
-    makers = {"_reconstruct": np.zeros(0).__reduce__()[0], "scalar": np.int64(0).__reduce__()[0]}
-    arrays = [(maker, f"numpy.core.multiarray.{name}") for name, maker in makers.items()]
-    kinds = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "?bBhHiIlLefdSU")]
     with torch.device("meta"):
         network = Cnn14()
     try:
-        with torch.serialization.safe_globals([*arrays, *kinds]):  # type: ignore[list-item]
-            stored = load_checkpoint(weights)["model"]
+        stored = read_weights(Path(weights), "model")
         network.load_state_dict({name: stored[name] for name in network.state_dict()}, assign=True)
-    except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError) as error:
+    except (MienError, KeyError, RuntimeError) as error:
         raise MienError(f"{weights} is not the 16 kHz CNN14 checkpoint. {SOURCE}") from error
     embed = frozen(network.to(memory_format=torch.channels_last), device)  # type: ignore[call-overload]
     return Extractor(over_windows(embed, (2048,), SHORTEST))

@@ -1,0 +1,67 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from mien.errors import MienError
+from mien.networks.checkpoints import read_weights
+
+
+def weights():
+    torch.manual_seed(0)
+    whole, stored = torch.randn(4, 6), torch.nn.BatchNorm1d(3).state_dict()
+    stored |= {"whole": whole, "part": whole[1:, ::2].T, "half": whole.half(), "empty": torch.zeros(0, 2)}
+    stored["trained"] = torch.nn.Parameter(torch.randn(2))
+    return stored
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_both_of_torchs_formats_give_what_was_saved(tmp_path, zipped):
+    torch.save({"model": weights(), "step": 3}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
+    torch.testing.assert_close(read_weights(tmp_path / "a.pth", "model"), dict(weights()), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_pickled_arrays_keep_their_values_in_any_order_of_axes_or_bytes(tmp_path, protocol):
+    values = np.arange(6, dtype=np.float32).reshape(2, 3)
+    arrays = {"plain": values, "by column": np.asfortranarray(values), "big": values.astype(">f4")}
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(arrays, protocol))
+    assert [one.tolist() for one in read_weights(tmp_path / "a.pkl").values()] == [values.tolist()] * 3
+
+
+def test_a_damaged_checkpoint_gives_weights_or_a_message(tmp_path):
+    path, chance = tmp_path / "a.pth", random.Random(0)
+    torch.save(weights(), path, _use_new_zipfile_serialization=False)
+    whole, refused = path.read_bytes(), 0
+    for at in chance.sample(range(len(whole)), 100):
+        path.write_bytes(whole[:at])
+        with pytest.raises(MienError, match="damaged"):
+            read_weights(path)
+        path.write_bytes(whole[:at] + bytes([chance.randrange(128)]) + whole[at + 1 :])
+        try:
+            assert read_weights(path)
+        except MienError:
+            refused += 1
+    assert 0 < refused < 100
+
+
+class Calls:
+    def __init__(self, *call):
+        self.call = call
+
+    def __reduce__(self):
+        return self.call
+
+
+@pytest.mark.parametrize("form", ["pickle", "zip", "old"])
+def test_code_in_a_weights_file_is_not_run(tmp_path, form):
+    path, stored = tmp_path / "a.pt", {"weight": Calls(type(tmp_path).mkdir, (tmp_path / "ran",))}
+    if form == "pickle":
+        path.write_bytes(pickle.dumps(stored, 2))
+    else:
+        torch.save(stored, path, _use_new_zipfile_serialization=form == "zip")
+    with pytest.raises(MienError, match="runs no code"):
+        read_weights(path)
+    assert not (tmp_path / "ran").exists()
