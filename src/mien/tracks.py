@@ -35,6 +35,10 @@ class Track:
             valid=self.valid[steps],
         )
 
+    def given(self) -> "Track":
+        """Keep the valid steps, with no copy if all are."""
+        return self if self.valid.all() else self.take(self.valid)
+
     def within(self, span: Span) -> "Track":
         """Keep the steps that lie wholly inside the span."""
         first, last = np.searchsorted(self.starts, [span.start - INSTANT, span.end + INSTANT])
@@ -58,18 +62,20 @@ def align(track: Track, starts: Array, ends: Array) -> Track:
     Each takes the mean of the valid steps centred in it, or else the step that covers its own centre.
     One with neither is masked.
     """
-    source = track.take(track.valid)
+    source = track.given()
     values = np.zeros((len(starts), *track.values.shape[1:]), np.float32)
     valid = np.zeros(len(starts), bool)
     if len(source):
         centres = (source.starts + source.ends) / 2
         order = np.argsort(centres, kind="stable")
+        # Steps that are in order can be averaged where they lie.
+        rows = source.values if (np.diff(centres) >= 0).all() else source.values[order]
         firsts, lasts = (np.searchsorted(centres[order], edge - INSTANT) for edge in (starts, ends))
         middles = (starts + ends) / 2
         covering = np.searchsorted(source.starts, middles + INSTANT) - 1
         for step, (first, last, cover) in enumerate(zip(firsts, lasts, covering, strict=True)):
             if last > first:
-                values[step], valid[step] = source.values[order[first:last]].mean(0, dtype=np.float32), True
+                values[step], valid[step] = rows[first:last].mean(0, dtype=np.float32), True
             elif cover >= 0 and source.ends[cover] >= middles[step] - INSTANT:
                 values[step], valid[step] = source.values[cover], True
     return replace(track, starts=starts, ends=ends, values=values, valid=valid)

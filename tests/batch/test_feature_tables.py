@@ -12,8 +12,11 @@ from mien.batch import feature_tables
 from mien.cli import build
 from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
-from mien.features.catalogue import FEATURE_SETS
+from mien.features.catalogue import FEATURE_SETS, Request
+from mien.features.table import table_parts
 from mien.media.decode import Recording
+from mien.tables import writing
+from mien.tracks import Track
 
 
 def features(*arguments):
@@ -111,6 +114,20 @@ def test_a_stored_ledger_opens():
     assert features("a.csv", "--set", "imported", "-o", "out").exit_code == 0
     assert len(list(Path("out/imported").iterdir())) == 2
     assert mien.extract("out/imported/a.csv", "imported").to_numpy().tolist() == [[0, 0, 1]]
+
+
+@pytest.mark.parametrize(("layout", "read"), [("csv", pd.read_csv), ("parquet", pd.read_parquet)])
+def test_peoples_rows_are_written_whole_a_few_at_a_time(layout, read, monkeypatch):
+    monkeypatch.setattr(writing, "CELLS", 12)
+    monkeypatch.setattr(writing, "GROUP_CELLS", 12)
+    values = np.arange(10, dtype=np.float32).reshape(5, 2)
+    tracks = [Track(np.arange(5.0), np.arange(1.0, 6), values, values[:, 0] != 4, name) for name in "ab"]
+    write = {"csv": writing.write_table, "parquet": writing.write_parquet}[layout]
+    write(table_parts(Request("hog"), tracks), Path("table"))
+    rows = [[at, at + 1, name, 2 * at, 2 * at + 1] for name in "ab" for at in (0, 1, 3, 4)]
+    assert read("table").to_numpy().tolist() == rows
+    write(table_parts(Request("hog"), []), Path("table"))
+    assert read("table").shape == (0, 2 + 4464)
 
 
 def test_missing_weights_stop_the_run_at_once():

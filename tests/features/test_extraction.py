@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 
 from mien.errors import MienError
+from mien.features import spool
 from mien.features.catalogue import Request
 from mien.features.extraction import extract_tracks
 from mien.features.hearing import Hearing
-from mien.features.steps import load_set
+from mien.features.steps import in_order, load_set
+from mien.features.table import as_table
 from mien.media.decode import Recording
 from mien.media.sound import Sound
 from mien.models.assets import asset
 from mien.models.model import Model
 from mien.speech.transcript import Cue
-from mien.tracks import join, trim
+from mien.tracks import Track, join, trim
 from mien.windows import Span, windows
 
 RATE = 16_000
@@ -27,6 +29,22 @@ def test_a_span_gives_levelled_speech_and_a_track_for_each_face():
         [0.1] * 2, 0.01
     )
     assert [(track.starts[0], track.ends[-1]) for track in tracks["faces"]] == [(1.1, 6.5)] * 2
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 5)])
+def test_steps_come_back_from_the_disk_in_any_order(shape, monkeypatch):
+    monkeypatch.setattr(spool, "IN_MEMORY", 50)
+    random = np.random.default_rng(0)
+    whole = Track(np.arange(40.0), np.arange(1.0, 41), random.random((40, *shape), "f4"), np.ones(40, bool))
+    with spool.spool_file() as file:
+        kept = spool.Spool(file)
+        pieces = [kept.put(whole.take(steps)) for steps in np.split(random.permutation(40), [1, 9, 30])]
+        np.testing.assert_array_equal(kept.fill(in_order(pieces)).values, whole.values, strict=True)
+
+
+def test_a_table_is_no_second_copy_of_its_track():
+    track = Track(np.arange(3.0), np.arange(1.0, 4), np.ones((3, 2), np.float32), np.ones(3, bool))
+    assert np.shares_memory(as_table(Request("hog"), [track])["hog_1"].to_numpy(), track.values)
 
 
 def test_an_absent_signal_gives_no_track():

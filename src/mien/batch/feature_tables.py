@@ -11,11 +11,10 @@ from filelock import FileLock
 
 from mien.batch.feature_ledger import Ledger
 from mien.batch.feature_sources import Source
-from mien.errors import MienError, needs_extra
+from mien.errors import MienError
 from mien.features.cache import digest, request_digest
 from mien.features.catalogue import Request, feature_set
 from mien.speech.transcript import find_transcript
-from mien.storage import replacing
 from mien.windows import Span
 from mien.workers import Pool, WorkerError
 
@@ -195,26 +194,15 @@ def _tracks(job: Job, requests: Mapping[str, Request]) -> dict[str, list["Track"
 def _write(
     job: Job, tracks: Mapping[str, list["Track"]], requests: Mapping[str, Request], layout: str
 ) -> Made:
-    from mien.features.table import as_muse_table, as_table
-    from mien.tables import write_table
+    from mien.features.table import as_muse_table, table_parts
+    from mien.tables.writing import write_parquet, write_table
 
     for name, path in job.tables.items():
         if layout == "muse":
-            table = as_muse_table(requests[name], tracks[name], _whole(job.source, tracks[name]))
+            parts = [as_muse_table(requests[name], tracks[name], _whole(job.source, tracks[name]))]
         else:
-            table = as_table(requests[name], tracks[name])
-        if layout == "parquet":
-            with needs_extra("features"), replacing(path) as draft:
-                from pyarrow import Table, parquet
-
-                parquet.write_table(
-                    Table.from_pandas(table, preserve_index=False),
-                    draft,
-                    use_dictionary=False,
-                    write_statistics=False,
-                )
-        else:
-            write_table(table, path)
+            parts = table_parts(requests[name], tracks[name])
+        (write_parquet if layout == "parquet" else write_table)(parts, path)
     return Made([name for name in job.tables if not tracks[name]])
 
 

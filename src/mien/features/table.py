@@ -85,21 +85,24 @@ def text_tracks(texts: Sequence[str], request: Request) -> list[Track]:
 
 def as_table(request: Request, tracks: Sequence[Track]) -> pd.DataFrame:
     """Give a row for each step that has a value, and a `person` column if there are several."""
+    first, *others = table_parts(request, tracks)
+    return pd.concat([first, *others], ignore_index=True) if others else first
+
+
+def table_parts(request: Request, tracks: Sequence[Track]) -> list[pd.DataFrame]:
+    """Give each person's rows of the table, which share their track's memory."""
     if not tracks:
         extractor, shape = load_set(request).extractor, feature_set(request.set).shape
         names = extractor.columns or _numbered(
             request.set, math.prod(shape) if shape and not request.options else 0
         )
-        return pd.DataFrame(columns=["start", "end", *names], dtype=float)
-    steps = [track.take(track.valid) for track in tracks]
-    table = pd.concat([_features(request.set, track) for track in steps], ignore_index=True)
-    keys = {
-        edge: np.concatenate([getattr(track, f"{edge}s") for track in steps]).round(6)
-        for edge in ("start", "end")
-    }
-    if len(steps) > 1:
-        keys["person"] = np.repeat([track.person for track in steps], [len(track) for track in steps])
-    return pd.concat([pd.DataFrame(keys), table], axis=1)
+        return [pd.DataFrame(columns=["start", "end", *names], dtype=float)]
+    parts = []
+    for track in map(Track.given, tracks):
+        keys = pd.DataFrame({"start": track.starts.round(6), "end": track.ends.round(6)})
+        keys = keys.assign(person=track.person) if len(tracks) > 1 else keys
+        parts.append(pd.concat([keys, _features(request.set, track)], axis=1))
+    return parts
 
 
 def as_muse_table(request: Request, tracks: Sequence[Track], whole: Span) -> pd.DataFrame:
@@ -119,7 +122,7 @@ def _features(name: str, track: Track) -> pd.DataFrame:
             f"A step of {name} has {width:,} values: it is a network's input, too wide for a table."
         )
     values = track.values.reshape(len(track), width).astype(np.float32, copy=False)
-    return pd.DataFrame(values, columns=list(track.columns or _numbered(name, width)))
+    return pd.DataFrame(values, columns=list(track.columns or _numbered(name, width)), copy=False)
 
 
 def _numbered(name: str, width: int) -> list[str]:

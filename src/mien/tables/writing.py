@@ -1,12 +1,14 @@
-"""Writing CSV that is whole or absent, and that a spreadsheet never runs."""
+"""Writing tables that are whole or absent, and that a spreadsheet never runs."""
 
 import csv
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from mien.errors import needs_extra
 from mien.storage import replacing
 
 # What a spreadsheet would run. Leading apostrophes count, so that the guard can always be undone.
@@ -14,29 +16,49 @@ FORMULA = r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*(?:[eE][+-]?\d+)?$))"
 _FORMULA = re.compile(FORMULA)
 # Cells held as Python objects at a time.
 CELLS = 200_000
+# Cells in one of a Parquet file's row groups.
+GROUP_CELLS = 5_000_000
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a CSV. Text that looks like a formula gets an apostrophe, which `read_table` takes off."""
+def write_table(table: pd.DataFrame | Sequence[pd.DataFrame], path: Path) -> None:
+    """Write a CSV, of a table or its parts. A formula gets an apostrophe, which `read_table` takes off."""
+    parts = [table] if isinstance(table, pd.DataFrame) else table
     # pandas' own writer works column by column, which costs more than analysing a short clip.
-    types = table.dtypes.tolist()
+    types = parts[0].dtypes.tolist()
     worded = [at for at, dtype in enumerate(types) if dtype.kind not in "fiub"]
     narrow = [at for at, dtype in enumerate(types) if dtype in (np.float32, np.float16)]
-    step = max(1, CELLS // max(1, len(types)))
     with (
         replacing(Path(path)) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(map(_guard, table.columns))
-        for first in range(0, len(table), step):
-            cells = table.iloc[first : first + step].to_numpy(object, copy=True)
+        writer.writerow(map(_guard, parts[0].columns))
+        for rows in _slices(parts, CELLS):
+            cells = rows.to_numpy(object, copy=True)
             missing = pd.isna(cells)
             # As 64-bit floats these would show digits that they never had.
             cells[:, narrow] = cells[:, narrow].astype(np.float32).astype(str)
             cells[:, worded] = np.frompyfunc(_guard, 1, 1)(cells[:, worded])
             cells[missing] = ""
             writer.writerows(cells.tolist())
+
+
+def write_parquet(parts: Sequence[pd.DataFrame], path: Path) -> None:
+    with needs_extra("features"):
+        from pyarrow import Schema, Table, parquet
+    schema = Schema.from_pandas(parts[0], preserve_index=False)
+    with (
+        replacing(path) as draft,
+        parquet.ParquetWriter(draft, schema, use_dictionary=False, write_statistics=False) as writer,
+    ):
+        for rows in _slices(parts, GROUP_CELLS):
+            writer.write_table(Table.from_pandas(rows, schema, preserve_index=False))
+
+
+def _slices(parts: Sequence[pd.DataFrame], cells: int) -> Iterator[pd.DataFrame]:
+    for part in parts:
+        step = max(1, cells // max(1, part.shape[1]))
+        yield from (part.iloc[first : first + step] for first in range(0, len(part), step))
 
 
 def _guard(cell: object) -> object:
