@@ -47,7 +47,7 @@ def test_a_folder_is_extracted_once_and_a_bad_file_costs_only_itself():
         pd.testing.assert_frame_equal(
             mien.extract(row.features_is09, "imported"), mien.extract(row.path, "is09")
         )
-    with pytest.raises(MienError, match="other settings"):
+    with pytest.raises(MienError, match=r"other settings \(.* was "):
         features("clips", "--set", "is09", "--window", 1, "-o", "out")
 
 

@@ -42,11 +42,15 @@ class Ledger:
         settings = json.loads(json.dumps(settings, default=str))
         for name, setting in settings.items():
             made = (table for table in self.stamps if table.startswith(f"{name}/"))
-            if self.settings.get(name, setting) != setting and any(
-                (self.folder / table).exists() for table in made
-            ):
+            earlier = self.settings.get(name, setting)
+            if earlier != setting and any((self.folder / table).exists() for table in made):
+                changes = "; ".join(
+                    f"{key} was {earlier.get(key, 'the default')}"
+                    for key in earlier | setting
+                    if earlier.get(key) != setting.get(key)
+                )
                 raise MienError(
-                    f"{self.folder / name} holds tables made with other settings, {self.settings[name]}. "
+                    f"{self.folder / name} holds tables made with other settings ({changes}). "
                     "Delete that folder, or choose another for the output."
                 )
         self.add(settings=settings)

@@ -40,6 +40,9 @@ def run_batch(
     progress: Callable[[Path, float], Any] = lambda recording, share: None,
 ) -> tuple[list[Entry], Path | None]:
     """Give an entry per recording, in order, and the page to open first."""
+    if (out / "summary.csv").exists() and not any(map(os.path.exists, recordings)):
+        # A mistyped name must not empty the summary of a whole study.
+        raise MienError(f"{recordings[0]} does not exist. Check the path.")
     with Pool(jobs, ray, len(recordings)) as pool, claimed(out):
         if settings.events or settings.baseline:
             pool.run(_check_events, recordings, out, settings)

@@ -3,7 +3,7 @@
 import gc
 import importlib
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from mien.errors import MienError
 
@@ -24,6 +24,21 @@ def build() -> "typer.Typer":
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            from importlib.metadata import version
+
+            typer.echo(f"mien {version('mien')}")
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        _: Annotated[
+            bool, typer.Option("--version", callback=show_version, help="Show the version and exit.")
+        ] = False,
+    ) -> None: ...
+
     for name in COMMANDS:
         importlib.import_module(f"mien.cli.{name}").register(app)
     return app

@@ -9,7 +9,9 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from mien.batch.settings import Settings
 
-Output = Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder for the results.")]
+Output = Annotated[
+    Path, Option("--output", "-o", metavar="OUT", file_okay=False, help="The folder for the results.")
+]
 
 
 def register(app: typer.Typer) -> None:

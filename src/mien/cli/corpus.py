@@ -22,7 +22,9 @@ def corpus(
     paths: Annotated[list[Path], typer.Argument(help="The corpus's folder, or the manifests to check.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The manifest to write; for check, a table of findings."),
+        typer.Option(
+            "--output", "-o", dir_okay=False, help="The manifest to write; for check, a table of findings."
+        ),
     ] = None,
     media: Annotated[Path | None, typer.Option(help="MuSe: the folder of recordings.")] = None,
     speaker: Annotated[
@@ -39,6 +41,8 @@ def corpus(
     """Write the manifest of a corpus, or check manifests."""
     if output and output.resolve() in [path.resolve() for path in paths]:
         raise MienError(f"{output} is also what is read. Write to another file.")
+    if output and output.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet"):
+        raise MienError(f"mien writes this table as CSV. Name it {output.with_suffix('.csv')}.")
     if kind == "check":
         return _check(paths, output)
     if output is None or len(paths) > 1:

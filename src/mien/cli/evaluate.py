@@ -29,7 +29,11 @@ def evaluate(
     out: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="OUT", help="The folder for scores, predictions and the page."
+            "--output",
+            "-o",
+            metavar="OUT",
+            file_okay=False,
+            help="The folder for scores, predictions and the page.",
         ),
     ],
     split: Annotated[Split, typer.Option(help="Which rows to score.")] = Split.test,

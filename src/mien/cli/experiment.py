@@ -20,7 +20,11 @@ def experiment(
     out: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="OUT", help="The folder for runs and scores. Run again to resume."
+            "--output",
+            "-o",
+            metavar="OUT",
+            file_okay=False,
+            help="The folder for runs and scores. Run again to resume.",
         ),
     ],
     folds: Annotated[

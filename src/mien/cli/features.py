@@ -52,7 +52,9 @@ def features(
     sets: Annotated[
         list[str], Option("--set", metavar="NAME", help="A feature set, or several with commas.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder for the tables.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="OUT", file_okay=False, help="The folder for the tables.")
+    ],
     window: Annotated[
         float | None, Option(metavar="SECONDS", help="The length of a row; inf for whole files.")
     ] = None,

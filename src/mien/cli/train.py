@@ -34,7 +34,10 @@ def train(
     recipe: RecipeName,
     corpus: Manifests,
     out: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT", help="The run's folder. Run again to resume.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", file_okay=False, help="The run's folder. Run again to resume."
+        ),
     ],
     changes: Changes = None,
     device: Device = None,

@@ -29,12 +29,14 @@ OWN = ("elan", "folders")
 
 def write_corpus(kind: str, root: Path, manifest: Path, **options: object) -> tuple[int, int]:
     """Write a published corpus's manifest. Gives the rows written, and those left out for want of media."""
-    from mien.corpora.manifest import file_columns, write_manifest
+    from mien.corpora.manifest import file_columns, is_miens, write_manifest
 
     read = _reader(kind)
     accepted = inspect.signature(read).parameters
     if not root.exists():
         raise MienError(f"{root} does not exist. Give the corpus's top folder.")
+    if manifest.is_file() and manifest.resolve().is_relative_to(root.resolve()) and not is_miens(manifest):
+        raise MienError(f"{manifest} is one of the corpus's files, and would be lost. Write to another.")
     if refused := sorted(options.keys() - accepted.keys()):
         raise MienError(f"{kind} takes no --{refused[0]}. Drop it.")
     if "derived" in accepted:

@@ -62,6 +62,8 @@ def file_columns(table: pd.DataFrame) -> list[str]:
 def read_manifest(path: Path | str) -> pd.DataFrame:
     """Read and check a manifest. Paths become absolute, labels canonical, and unknown labels "" or NaN."""
     path = Path(path)
+    if path.is_dir():
+        raise MienError(f"{path} is a folder, not a manifest. Write one for it with `mien corpus`.")
     table = read_table(
         path, ("path", "text", "file", "filename", "file_name", "file_path", "audio", "signals", "features_*")
     )
@@ -107,6 +109,12 @@ def read_manifests(paths: Iterable[Path | str]) -> pd.DataFrame:
     """Read several manifests as one. A column that one of them lacks is unknown in its rows."""
     table = pd.concat(map(read_manifest, paths), ignore_index=True)
     return table.fillna(dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), ""))
+
+
+def is_miens(path: Path) -> bool:
+    """Say whether a file is a manifest that mien wrote."""
+    with path.open("rb") as file:
+        return VERSION.encode() in file.readline(2**20)
 
 
 def write_manifest(table: pd.DataFrame, path: Path) -> None:
