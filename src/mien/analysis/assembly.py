@@ -10,7 +10,7 @@ import pandas as pd
 from mien.analysis.columns import TIME_DECIMALS, Columns, concatenated
 from mien.analysis.findings import Findings
 from mien.analysis.person import Person, frame_rows, presence_rows, read_rows, turn_rows
-from mien.analysis.presence import uncovered
+from mien.analysis.presence import seconds_within, uncovered, union
 from mien.analysis.session import Session
 from mien.analysis.summary import spans_of, tabulate
 from mien.windows import Span, windows
@@ -42,10 +42,13 @@ def assemble(
     rows = concatenated(
         [read_rows(reader, one, spans or _spans(session, one, whole), session.has_words) for one in people]
     )
+    spoken = union(np.concatenate([person.presence.get("voice", np.zeros((0, 2))) for person in people]))
     people = [person for person in people if person.name in rows["person"]] or [Person()]
     presence = concatenated([presence_rows(person) for person in people])
     gaps = uncovered(spans_of(rows), whole).round(TIME_DECIMALS)
-    reasons = np.full(len(gaps), _reason(session, origin), object)
+    reasons = np.array(
+        [_reason(session, origin, heard > 0.1) for heard in seconds_within(spoken, gaps)], object
+    )
     return Findings(
         recording=origin.name,
         duration=round(float(whole.end), TIME_DECIMALS),
@@ -78,10 +81,10 @@ def _spans(session: Session, person: Person, whole: Span) -> list[Span]:
     )
 
 
-def _reason(session: Session, origin: Origin) -> str:
+def _reason(session: Session, origin: Origin, spoken: bool) -> str:
     missing = []
     if session.hearing.listens and origin.has_audio:
-        missing.append("no speech was heard")
+        missing.append("too little speech was heard" if spoken else "no speech was heard")
     if session.watching.sets and origin.has_video:
         missing.append("no face was seen")
     return f"{' and '.join(missing) or 'there is nothing that the model reads'}.".capitalize()

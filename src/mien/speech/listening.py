@@ -19,6 +19,8 @@ SLIVER = (SHORTEST - 0.5) * FRAME / RATE
 MARGIN = 0.2
 # Less of a stretch than this, at a window's edge, is left to the next window.
 FRAGMENT = 0.5
+# In less speech than this, a reading is a guess: nearly half of calm speech would be called emotional.
+TOO_SHORT = 0.3
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def own_speech(tape: Tape, window: Span, own: Sequence[Stretch], others: Sequenc
     """Join what one person said in a window, or give None if that is too little to read."""
     own = [stretch for stretch in own if stretch.overlap(window)]
     whole = any(window.start <= stretch.start and stretch.end <= window.end for stretch in own)
-    if not whole and sum(stretch.overlap(window) for stretch in own) < FRAGMENT:
+    if sum(stretch.overlap(window) for stretch in own) < (TOO_SHORT if whole else FRAGMENT):
         return None
     parts, reached = [], window.start
     for stretch in own:
