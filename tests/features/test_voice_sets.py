@@ -5,6 +5,7 @@ import numpy as np
 import opensmile
 import pytest
 import soundfile
+import soxr
 import torch
 from huggingface_hub import hf_hub_download
 from matplotlib.cbook import get_sample_data
@@ -159,5 +160,8 @@ def test_the_encoder_set_gives_the_layers_asked_for(samples, tmp_path):
     np.testing.assert_allclose(pooled, np.concatenate([layers.mean(0), layers.std(0)]), atol=1e-3)
     (frames,) = load_extractor("encoder", options | {"frames": True}).compute([window])
     np.testing.assert_allclose(frames, np.pad(layers, ((0, 200 - len(layers)), (0, 0))), atol=1e-2)
+    (copies,) = load_extractor("encoder", options | {"speeds": [1, 2]}).compute([window])
+    (doubled,) = load_extractor("encoder", options).compute([soxr.resample(window, 2, 1)])
+    np.testing.assert_allclose(copies, [pooled, doubled], atol=1e-2)
     with pytest.raises(MienError, match="layers 1 to 3"):
         load_extractor("encoder", options | {"layer": 4})

@@ -12,6 +12,8 @@ from mien.tracks import Array
 from mien.windows import HOP, WINDOW
 
 # An option of any set that reads faces: the ONNX file that tells people apart.
+# The type of an option's default -> the types that it takes.
+KINDS = {bool: (bool,), int: (int,), float: (int, float), str: (str,), tuple: (list, tuple)}
 FACE_MODEL = "face_model"
 # Name -> "module:attribute" under mien.features. A module is imported only when its set is asked for.
 FEATURE_SETS = {
@@ -117,7 +119,7 @@ def load_extractor(name: str, options: Mapping[str, Any], device: str = "") -> E
             known = ", ".join(chosen.options) or "none"
             raise MienError(f"The {name} set has no option '{option}'. Its options: {known}.")
         default = chosen.options[option]
-        kinds = {bool: (bool,), int: (int,), float: (int, float), str: (str,)}.get(type(default))
+        kinds = KINDS.get(type(default))
         if kinds and (type(value) not in kinds or (kinds == (int,) and value < min(default, 1))):
             raise MienError(f"The {name} set's {option} cannot be {value!r}. Give a value like {default!r}.")
     return chosen.load(**options, **({"device": device} if chosen.takes_device else {}))

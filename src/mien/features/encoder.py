@@ -28,12 +28,18 @@ def load(
     layers: int = 1,
     frames: bool = False,
     seconds: float = WINDOW,
+    speeds: Sequence[float] = (),
     device: str = "",
 ) -> Extractor:
     """Take as many `layers` as end at `layer`, side by side.
 
     With `frames`, a step holds the frames of `seconds` of speech, then zeros.
+    With `speeds`, it holds a row for the speech played at each, which changes its pitch too.
     """
+    if speeds and (frames or not all(isinstance(each, int | float) and 0.5 <= each <= 2 for each in speeds)):
+        raise MienError(
+            "The encoder set's `speeds` is a list of numbers from 0.5 to 2, and excludes `frames`."
+        )
     with pretrained(model):
         from torch.nn.functional import pad
         from transformers import AutoConfig
@@ -66,11 +72,19 @@ def load(
     def compute(windows: Sequence[Array]) -> Array:
         if any(len(window) > longest * RATE + 1 for window in windows):
             raise MienError(f"The encoder set takes at most {longest:g} s a step. Choose a shorter window.")
+        if speeds:
+            return np.stack([encode([_played(window, speed) for window in windows]) for speed in speeds], 1)
         values = encode([levelled(window) for window in windows])
         return values.astype(np.float16) if frames else values
 
     columns = [f"{moment}_{index}" for moment in ("mean", "std") for index in range(width)]
-    return Extractor(compute, () if frames else columns, RATE)
+    return Extractor(compute, () if frames or speeds else columns, RATE)
+
+
+def _played(samples: Array, speed: float) -> Array:
+    from librosa import resample
+
+    return levelled(resample(samples, orig_sr=RATE * speed, target_sr=RATE))
 
 
 ENCODER = FeatureSet(

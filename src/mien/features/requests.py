@@ -51,8 +51,8 @@ def make_requests(
 
 
 def _typed(value: Any, default: Any) -> Any:
-    """Read a command line's text as the number or flag that the option takes."""
-    if isinstance(value, str) and isinstance(default, int | float):
+    """Read a command line's text as the number, flag or list that the option takes."""
+    if isinstance(value, str) and isinstance(default, int | float | tuple):
         try:
             return json.loads(value.lower())
         except ValueError:
