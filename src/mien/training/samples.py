@@ -91,7 +91,7 @@ def pair(
 ) -> list[Sample]:
     """Join signals of different clips that share a label, with signals left out or bland at times.
 
-    `signals` names the signal of each input. Every label comes equally often.
+    `signals` names the signal of each input. Labels come equally often, but for their "/LABEL" shares.
     """
     random = np.random.default_rng(seed)
     pools: dict[tuple[str, str], list[int]] = {}
@@ -104,7 +104,8 @@ def pair(
     }
     labels = sorted({name for _, name in pools} - {""})
     pairs = []
-    for label in random.choice(labels, recipe.pairs):
+    shares = np.array([recipe.shares.get(f"/{label}", 1) for label in labels])
+    for label in random.choice(labels, recipe.pairs, p=shares / shares.sum()):
         offered = [signal for signal in dict.fromkeys(signals) if (signal, label) in pools]
         taken = random.permutation(offered)[: random.integers(2, max(2, len(offered)) + 1)]
         bland = {s for s in taken if (s, NEUTRAL) in pools and random.random() < recipe.bland.get(s, 0)}
