@@ -9,7 +9,7 @@ from typing import Any, Literal
 from mien.errors import MienError
 from mien.storage import replacing
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks `confidence_alone` and `mirror`, whose defaults stand for it
 FILE = "model.json"
 
 # classes: one of the labels. multilabel: any of them. binary: yes or no.
@@ -26,6 +26,8 @@ class Task:
     threshold: float = 0.5
     # Slope and intercept, on log-odds, that calibrate confidence: for a label, then for "none of them".
     confidence: tuple[float, ...] = (1.0, 0.0, 1.0, 0.0)
+    # Signal -> the same, for rows that rest on that signal alone.
+    confidence_alone: dict[str, tuple[float, ...]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Stage:
     unit: Unit
     tasks: tuple[str, ...]
     aligned: bool = False  # its inputs are moved onto the steps of the first
+    mirror: bool = False  # a still picture's answer is the mean of its own and its mirror image's
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,16 @@ def read_description(folder: Path) -> Description:
         stored = json.loads(path.read_bytes())
         if stored.pop("format") > FORMAT:
             raise MienError(f"{folder} was written by a newer mien. Upgrade mien to use it.")
-        stored["tasks"] = {name: Task(**_frozen(task)) for name, task in stored["tasks"].items()}
+        stored["tasks"] = {name: stored_task(task) for name, task in stored["tasks"].items()}
         stored["inputs"] = {name: Input(**_frozen(given)) for name, given in stored["inputs"].items()}
         stored["stages"] = tuple(Stage(**_frozen(stage)) for stage in stored["stages"])
         return Description(**stored)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise MienError(f"{path} is damaged ({error}). Copy or train the model again.") from error
+
+
+def stored_task(fields: dict[str, Any]) -> Task:
+    return Task(**_frozen(fields) | {"confidence_alone": _frozen(fields.get("confidence_alone", {}))})
 
 
 def _frozen(fields: dict[str, Any]) -> dict[str, Any]:

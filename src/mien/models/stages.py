@@ -17,14 +17,23 @@ BATCH = 16
 def run_steps(stage: Stage, graph: Graph, track: Track, ragged: bool) -> dict[str, Track]:
     """Answer for each valid step of a track."""
     track = track.take(track.valid)
+    answers = _answer_steps(stage, graph, track.values, ragged)
+    # A video's many frames even out what one side of the face shows, and a still has only itself.
+    if stage.mirror and len(track) and not track.ends.any():
+        mirrored = _answer_steps(stage, graph, np.flip(track.values, 2), ragged)
+        answers = {name: (values + mirrored[name]) / 2 for name, values in answers.items()}
+    return {name: replace(track, values=values, columns=()) for name, values in answers.items()}
+
+
+def _answer_steps(stage: Stage, graph: Graph, steps: Array, ragged: bool) -> dict[str, Array]:
     # Ragged steps go one at a time, so that none pays for another's length.
     size = 1 if ragged else BATCH
-    batches = (track.values[first : first + size, None] for first in range(0, len(track), size))
+    batches = (steps[first : first + size, None] for first in range(0, len(steps), size))
     runs = [
         graph.run([(trim(batch) if ragged else batch, np.ones((len(batch), 1), bool))]) for batch in batches
     ]
     return {
-        _track_name(stage, key): replace(track, values=np.concatenate([run[key] for run in runs]), columns=())
+        _track_name(stage, key): np.concatenate([run[key] for run in runs])
         for key in (runs[0] if runs else ())
     }
 

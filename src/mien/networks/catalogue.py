@@ -17,6 +17,7 @@ NETWORKS = {
     "evidence": "evidence:EvidenceFusion",
     "shifted": "shifted:Shifted",
     "linear": "pooled:PooledNetwork",
+    "ridge": "ridge:Ridge",
     "joined": "late_fusion:Joined",
     # Ryumina et al. 2023
     "speech-gru": "speech_gru:SpeechGRU",

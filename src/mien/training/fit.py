@@ -13,15 +13,18 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
-from torch import nn
+from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from mien.errors import MienError
+from mien.networks.ridge import Ridge
+from mien.networks.streams import Stream, Streams
 from mien.storage import replacing
 from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Lesson
 from mien.training.objective import Objective
 from mien.training.recipe import StageRecipe
+from mien.training.samples import Sample
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,8 @@ def fit(
     lesson = replace(lesson, noises=None if lesson.noises is None else lesson.noises.to(device))
     if hasattr(network, "fit"):
         return _fit_directly(network, lesson, device)
+    if isinstance(network, Ridge):
+        return _solve(network, lesson, device)
     optimiser = _optimiser(network, recipe)
     judged = copy.deepcopy(network).requires_grad_(False) if recipe.average else network
     parts = {"network": network, "optimiser": optimiser} | ({"average": judged} if recipe.average else {})
@@ -83,7 +88,8 @@ def fit(
             streams, targets, _ = lesson.augmented(batch)
             with _precision(recipe, device):
                 with torch.no_grad():
-                    taught = [teacher(streams) for teacher in teachers]
+                    views = [streams, _mirrored(streams)] if recipe.mirror else [streams]
+                    taught = [teacher(view) for teacher in teachers for view in views]
                 loss = objective(streams, targets, taught)
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -121,6 +127,10 @@ def learning_rate(recipe: StageRecipe, peak: float, epoch: float, halvings: int)
         done = epoch / recipe.epochs
         return min(1, done / WARM_UP) * (lowest + (peak - lowest) * (1 + math.cos(math.pi * done)) / 2)
     return max(lowest, peak / 2**halvings)
+
+
+def _mirrored(streams: Streams) -> Streams:
+    return {name: Stream(values.flip(3), mask) for name, (values, mask) in streams.items()}
 
 
 def _record(progress: Progress, recipe: StageRecipe, figures: dict[str, float]) -> bool:
@@ -201,4 +211,26 @@ def _fit_directly(network: Any, lesson: Lesson, device: torch.device) -> Progres
     with torch.no_grad():
         network.fit(batch.streams, score)
         figures = {"epoch": 1, "loss": math.nan, "dev": score(network(batch.streams))}
+    return Progress([figures], figures)
+
+
+@torch.no_grad()
+def _solve(network: Ridge, lesson: Lesson, device: torch.device) -> Progress:
+    """Solve for the weights on train, and scale them on dev."""
+
+    def pooled(samples: Sequence[Sample]) -> tuple[Tensor, dict[str, Tensor]]:
+        groups = np.array_split(np.arange(len(samples)), math.ceil(len(samples) / lesson.recipe.batch))
+        parts = [
+            (network.pooled(batch.streams), batch.targets)
+            for batch in lesson.batches(samples, groups, device)
+        ]
+        targets = {task: torch.cat([own[task] for _, own in parts]) for task in lesson.targets}
+        return torch.cat([features for features, _ in parts]), targets
+
+    network.train()
+    pooled(lesson.train)  # finds the scale of each feature
+    network.eval()
+    network.solve(*pooled(lesson.train), torch.tensor(lesson.weights * len(lesson.train), device=device))
+    network.sharpen(*pooled(lesson.dev))
+    figures = {"epoch": 1, "loss": math.nan} | DevScorer(lesson)(_answers(network, lesson, device))
     return Progress([figures], figures)

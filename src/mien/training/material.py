@@ -63,7 +63,7 @@ class Material:
             return request_digest(self.requests[name])
         stage = model.stages[name.split(".")[0]]
         earlier = [self.settings(given, model) for given in stage.inputs]
-        cut = [stage.unit, stage.aligned, model.description.window, model.description.hop]
+        cut = [stage.unit, stage.aligned, stage.mirror, model.description.window, model.description.hop]
         return digest([name.partition(".")[2], file_digest(model.graphs[stage.name].path), earlier, cut])
 
     def keys(self, name: str, rows: Sequence[int], model: Model) -> list[str]:

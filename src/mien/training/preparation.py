@@ -33,9 +33,8 @@ class Rows:
 
 def stage_of(recipe: StageRecipe, targets: Mapping[str, Targets]) -> Stage:
     answered = tuple(task for task in recipe.tasks if targets[task].recipe.kind != "identity")
-    return Stage(
-        recipe.name, tuple(recipe.inputs), recipe.unit, answered, recipe.aligned or recipe.unit == "sequence"
-    )
+    aligned = recipe.aligned or recipe.unit == "sequence"
+    return Stage(recipe.name, tuple(recipe.inputs), recipe.unit, answered, aligned, recipe.mirror)
 
 
 def choose_rows(recipe: StageRecipe, material: Material, targets: Mapping[str, Targets]) -> Rows:
@@ -111,6 +110,9 @@ def prepare(
             )
     if len(shapes) < len(recipe.inputs):
         return prepare(recipe.model_copy(update={"inputs": list(shapes)}), material, targets, model, seed)
+
+    if recipe.mirror and (recipe.unit != "step" or len(shapes[recipe.inputs[0]]) < 2):
+        raise MienError(f'Stage {recipe.name} can mirror only pictures, with unit = "step". Drop `mirror`.')
 
     trained = [sample.row for sample in train]
     weights = draw_weights(recipe, corpora[trained], names[trained])

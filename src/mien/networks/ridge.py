@@ -1,0 +1,90 @@
+"""A linear classifier by penalised least squares, for many features and few clips."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from mien.errors import MienError
+from mien.networks.inputs import Inputs
+from mien.networks.streams import Heads, Outputs, Shapes, Stream, Streams, Tasks, masked_mean
+
+
+class Ridge(nn.Module):
+    """Regresses each class's indicator on the inputs' standardised means over time.
+
+    The squared weights count `penalty` times the number of features against the samples' squared errors.
+    With `copies`, a step's first axis holds altered copies: each is learnt from, and their mean answers.
+    """
+
+    def __init__(
+        self,
+        shapes: Shapes,
+        tasks: Tasks,
+        kinds: Mapping[str, str],
+        penalty: float = 0.3,
+        copies: bool = False,
+    ) -> None:
+        super().__init__()
+        if others := [task for task in tasks if kinds[task] != "classes"]:
+            raise MienError(f"ridge answers only tasks of classes, and '{others[0]}' is not one. Use linear.")
+        if penalty <= 0:
+            raise MienError(f"ridge needs a penalty above 0, not {penalty}. Try 0.3.")
+        if copies and (
+            min(map(len, shapes.values())) < 2 or len({shape[0] for shape in shapes.values()}) > 1
+        ):
+            raise MienError("ridge's `copies` needs as many in every input. Give each set the same `speeds`.")
+        self.copies = next(iter(shapes.values()))[0] if copies else 1
+        self.inputs = Inputs({name: shape[copies:] for name, shape in shapes.items()})
+        self.penalty = penalty * sum(self.inputs.widths)
+        self.heads = Heads(sum(self.inputs.widths), tasks).requires_grad_(False)
+
+    def forward(self, streams: Streams) -> Outputs:
+        return self.heads(self.pooled(streams).mean(1))
+
+    def pooled(self, streams: Streams) -> Tensor:
+        """Give the features, (batch, copy, width)."""
+        apart = {
+            name: Stream(
+                values.flatten(2).unflatten(2, (self.copies, -1)).transpose(1, 2).flatten(0, 1),
+                mask[:, None].expand(-1, self.copies, -1).flatten(0, 1),
+            )
+            for name, (values, mask) in streams.items()
+        }
+        means = torch.cat([masked_mean(*stream) for stream in self.inputs(apart)], -1)
+        return means.reshape(-1, self.copies, sum(self.inputs.widths))
+
+    def solve(self, features: Tensor, targets: Mapping[str, Tensor], weights: Tensor) -> None:
+        """Set the heads from all of training's `pooled` features. A sample's weight is 1 on average."""
+        for task, head in self.heads.layers.items():
+            if (known := ~targets[task].isnan().any(-1)).any():
+                wanted, shares = (
+                    values[known].repeat_interleave(self.copies, 0).float()
+                    for values in (targets[task], weights[:, None] / self.copies)
+                )
+                head.weight[:], head.bias[:] = regressed(
+                    features[known].flatten(0, 1), wanted, shares, self.penalty
+                )
+
+    def sharpen(self, features: Tensor, targets: Mapping[str, Tensor]) -> None:
+        """Turn scores into logits, by the factor with the least cross-entropy on held-out samples."""
+        factors, scores = torch.logspace(0, 1.5, 31), self.heads(features.mean(1))
+        for task, head in self.heads.layers.items():
+            fits = [(targets[task] * (factor * scores[task]).log_softmax(-1)).nansum() for factor in factors]
+            for parameter in head.parameters():
+                parameter.mul_(factors[int(torch.stack(fits).argmax())])
+
+
+def regressed(features: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
+    """Give weighted ridge regression's slopes, (output, feature), and intercepts. `weights` is (row, 1)."""
+    centre, prior = ((weights * values).sum(0) / weights.sum() for values in (features, targets))
+    rows, wanted = (features - centre) * weights.sqrt(), (targets - prior) * weights.sqrt()
+
+    def solved(gram: Tensor, right: Tensor) -> Tensor:
+        gram.diagonal().add_(penalty)
+        return torch.linalg.solve(gram.double(), right.double()).float()
+
+    # Either Gram matrix gives the same answer, so take the smaller.
+    wide = len(rows) < rows.shape[1]
+    slopes = rows.T @ solved(rows @ rows.T, wanted) if wide else solved(rows.T @ rows, rows.T @ wanted)
+    return slopes.T, prior - centre @ slopes
