@@ -1,5 +1,6 @@
 import io
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from mien.features.extraction import extract_tracks
 from mien.labels import EMOTIONS, SENTIMENTS
 from mien.media.decode import Recording
 from mien.models.assets import asset
+from mien.models.decisions import decide
 from mien.models.model import Model
 from mien.windows import Span, windows
 
@@ -82,6 +84,12 @@ def test_silence_has_no_row_and_a_gap_with_its_reason(analyzer, speech, wav):
     assert analyzer.analyze(wav(silence(3))).summary.empty
 
 
+def test_a_syllable_alone_gives_no_reading(analyzer, speech, wav):
+    found = analyzer.analyze(wav(np.r_[silence(1), speech[36_000:40_000], silence(1)]))
+    assert found.timeline.empty
+    assert found.gaps["reason"].tolist() == ["Too little speech was heard."]
+
+
 def test_arrays_open_files_and_paths_give_the_same_numbers(analyzer, speech, wav):
     path = wav(speech[: 5 * RATE])
     expected = analyzer.analyze(path).timeline.drop(columns="recording")
@@ -107,6 +115,22 @@ def test_a_picture_is_one_instant(analyzer):
     blank = analyzer.analyze(np.zeros((64, 64, 3), np.uint8))
     assert blank.summary.empty
     assert blank.gaps["reason"].tolist() == ["No face was seen."]
+
+
+def test_a_still_face_reads_the_same_in_a_mirror():
+    with Recording(asset("demo-expressions")) as recording:
+        crop = next(recording.frames()).resized((96, 96))
+    analyzer = mien.Analyzer(face_crops=True)
+    plain, mirrored = (analyzer.analyze(picture.copy()).summary[VALUES] for picture in (crop, crop[:, ::-1]))
+    pd.testing.assert_frame_equal(plain, mirrored, atol=1e-4)
+
+
+def test_confidence_is_calibrated_for_the_signal_that_a_row_rests_on(address):
+    task, timeline = address.model.tasks["emotion"], address.timeline
+    seen = timeline[timeline["signals"] == "face"]
+    own = replace(task, confidence=task.confidence_alone["face"], confidence_alone={})
+    assert len(seen) and own.confidence != task.confidence
+    np.testing.assert_allclose(seen["confidence"], decide(own, seen[VALUES[:6]].to_numpy())[1], atol=1e-5)
 
 
 def test_a_span_keeps_the_files_clock(analyzer, speech, wav):

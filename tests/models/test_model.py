@@ -25,7 +25,7 @@ def test_a_model_stored_in_format_1_answers_where_it_has_a_signal():
     np.testing.assert_allclose(readings.fused["mood"], [[0.25, 0.75], [np.nan, np.nan]], rtol=1e-5)
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"format": 2}, "newer mien"), ({"stages": 3}, "damaged")])
+@pytest.mark.parametrize(("change", "cause"), [({"format": 99}, "newer mien"), ({"stages": 3}, "damaged")])
 def test_a_description_that_cannot_be_read_says_why(tmp_path, change, cause):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     path = tmp_path / "model.json"

@@ -45,6 +45,27 @@ def test_a_run_is_a_model_that_records_how_it_was_made(train, manifest):
     )
 
 
+def test_ridge_is_solved_and_answers_from_its_graph(train, manifest):
+    folder = train("stages.head.network = 'ridge'", "stages.head.settings = [{penalty = 0.1}]")
+    scores = evaluate(folder, read_manifest(manifest), draws=0).scores.set_index("metric")["value"]
+    assert scores["uar"].min() == 1 and scores["calibration_error"].max() < 0.05
+
+
+def test_labels_that_a_stage_ignores_do_not_move_its_threshold(train, manifest):
+    table = read_manifest(manifest)
+    misled = table[table["split"] == "dev"].assign(corpus="odd", emotion="anger")
+    changes = ["tasks.emotion = {kind = 'multilabel', threshold = 'dev'}", "stages.head.metric = 'accuracy'"]
+    plain = read_description(train(*changes, out="a"))
+    both = pd.concat([table, *[misled] * 8], ignore_index=True)
+    ignoring = read_description(train(*changes, "stages.head.ignore = ['odd/emotion']", table=both, out="b"))
+    assert ignoring.tasks == plain.tasks
+
+
+def test_only_pictures_are_mirrored(train):
+    with pytest.raises(MienError, match="only pictures"):
+        train("stages.head.mirror = true")
+
+
 def test_the_seed_alone_decides_the_result(train, weights):
     first, again = (weights(train(DROPOUT, out=out)) for out in "ab")
     other = weights(train(DROPOUT, "seed = 1", out="c"))

@@ -1,6 +1,6 @@
 """The columns of the timeline and the summary, for any model's tasks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,12 +37,13 @@ def signal_columns(tasks: Mapping[str, Task]) -> dict[str, list[str]]:
 def readings(values: Table, tasks: Mapping[str, Task]) -> Columns:
     """Give every task's label and values, and the confidence in the first task's label."""
     columns: Columns = {}
+    signals = np.asarray(values["signals"], object) if "signals" in values else None
     for name, task in tasks.items():
         label, names = task_columns(name, task)
         numbers = stacked(values, names)
         confidence = np.full(len(numbers), np.nan)
         if label:
-            columns[label], confidence = _decided(task, numbers)
+            columns[label], confidence = _decided(task, numbers, signals)
         columns.setdefault("confidence", confidence.round(DECIMALS))
     return columns | {
         name: np.round(np.asarray(values[name], float), DECIMALS) for name in value_columns(tasks)
@@ -72,9 +73,16 @@ def weighted_means(rows: Table, weights: Array, names: Sequence[str]) -> Columns
     return dict(zip(names, means[:, None], strict=True))
 
 
+def all_signals(cells: Iterable[str]) -> str:
+    """Name what some rows rest on together, from their `signals`."""
+    used = {signal for cell in set(cells) for signal in cell.split("+")}
+    return "+".join(signal for signal in SIGNALS if signal in used)
+
+
 def summarise(rows: Table, weights: Array, tasks: Mapping[str, Task]) -> dict[str, Any]:
     """Give the weighted mean of some rows of a timeline, with the labels that it leads to."""
     means = weighted_means(rows, weights, value_columns(tasks))
+    means["signals"] = np.array([all_signals(np.asarray(rows["signals"])[weights > 0])], object)
     return {name: column.tolist()[0] for name, column in readings(means, tasks).items()}
 
 
@@ -86,6 +94,6 @@ def concatenated(tables: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
-def _decided(task: Task, numbers: Array) -> tuple[Array, Array]:
-    labels, confidence = decide(task, numbers)
+def _decided(task: Task, numbers: Array, signals: Array | None = None) -> tuple[Array, Array]:
+    labels, confidence = decide(task, numbers, signals)
     return np.where(np.isnan(numbers[:, 0]), "", labels), confidence

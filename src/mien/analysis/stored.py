@@ -12,11 +12,11 @@ import pandas as pd
 
 from mien.analysis.findings import Findings, ModelFacts
 from mien.errors import MienError
-from mien.models.description import Task
+from mien.models.description import stored_task
 from mien.storage import replacing
 from mien.tables import write_table
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks its tasks' `confidence_alone`
 FILE, TIMELINE = "analysis.json", "timeline.csv"
 PART = 2000  # rows
 TABLES = tuple(field.name for field in fields(Findings) if field.type is pd.DataFrame)
@@ -56,7 +56,7 @@ def read_findings(folder: Path) -> Findings:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise MienError(f"{path} was written by a newer mien. Upgrade mien to open it.")
-        tasks = {name: _task(**task) for name, task in stored["model"]["tasks"].items()}
+        tasks = {name: stored_task(task) for name, task in stored["model"]["tasks"].items()}
         return Findings(
             recording=stored["recording"],
             duration=stored["duration"],
@@ -89,7 +89,3 @@ def _table(columns: dict[str, str], rows: list[list[Any]]) -> pd.DataFrame:
     return pd.DataFrame(
         {name: column.astype(kinds[columns[name]]) for name, column in zip(columns, cells.T, strict=True)}
     )
-
-
-def _task(labels: list[str], confidence: list[float], **rest: Any) -> Task:
-    return Task(labels=tuple(labels), confidence=tuple(confidence), **rest)

@@ -8,6 +8,7 @@ import pandas as pd
 from mien.analysis.columns import (
     TIME_DECIMALS,
     Columns,
+    all_signals,
     concatenated,
     readings,
     signal_columns,
@@ -16,7 +17,6 @@ from mien.analysis.columns import (
     weighted_means,
 )
 from mien.analysis.presence import seconds_within
-from mien.labels import SIGNALS
 from mien.models.description import Task
 from mien.tracks import Array
 
@@ -46,12 +46,11 @@ def tabulate(
 
 def pooled(rows: Columns, tasks: Mapping[str, Task]) -> Columns:
     """Make one row of a person's rows: their mean, each weighed by its seconds."""
-    used = {signal for signals in set(rows["signals"]) for signal in signals.split("+")}
     return {
         "person": rows["person"][:1],
         "start": rows["start"].min(keepdims=True),
         "end": rows["end"].max(keepdims=True),
-        "signals": np.array(["+".join(signal for signal in SIGNALS if signal in used)], object),
+        "signals": np.array([all_signals(rows["signals"])], object),
     } | weighted_means(rows, rows["seconds"], value_columns(tasks) + _alone(rows, tasks))
 
 

@@ -24,14 +24,18 @@ def activate(task: Task, logits: Array) -> Array:
     return logits if task.kind in ("continuous", "value") else sigmoid(logits)
 
 
-def decide(task: Task, probabilities: Array) -> tuple[Array, Array]:
+def decide(task: Task, probabilities: Array, signals: Array | None = None) -> tuple[Array, Array]:
     """Name each row's strongest label, with the probability that it is right.
 
-    A multi-label row in which nothing passes the threshold is neutral.
+    A multi-label row in which nothing passes the threshold is neutral. `signals` says what each row
+    rests on, as the timeline does.
     """
     labels = np.array(task.labels, object)[probabilities.argmax(axis=-1)]
     strongest = probabilities.max(axis=-1)
-    slope, intercept, neutral_slope, neutral_intercept = task.confidence
+    lines = np.tile(task.confidence, (len(labels), 1))
+    for signal, line in task.confidence_alone.items():
+        lines[np.broadcast_to(signals == signal, len(labels))] = line
+    slope, intercept, neutral_slope, neutral_intercept = lines.T
     confidence = sigmoid(slope * log_odds(strongest) + intercept)
     if task.kind != "multilabel":
         return labels, confidence

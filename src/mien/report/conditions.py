@@ -77,7 +77,7 @@ class _Person:
     def __init__(self, findings: Findings, name: str) -> None:
         windows = findings.timeline[findings.timeline["person"] == name]
         self.tasks, self.timed = findings.model.tasks, findings.duration > 0
-        self.values = {column: windows[column].to_numpy(float) for column in value_columns(self.tasks)}
+        self.values = {name: windows[name].to_numpy() for name in ("signals", *value_columns(self.tasks))}
         self.seconds, self.stretches = windows["seconds"].to_numpy(float), stretches(windows)
         self.presence = presence_of(findings, name)
 

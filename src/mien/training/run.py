@@ -240,7 +240,8 @@ class Run:
         for name in (name for name in tasks if self.targets[name].recipe.threshold == "dev"):
             targets = self.targets[name]
             metric = (stage.tasks[0] == name and stage.metric) or USUAL[targets.recipe.kind]
-            task = tuned(name, targets, metric, self.material, self.model())
+            ignored = (self.table["corpus"] + f"/{name}").isin(stage.ignore).to_numpy()
+            task = tuned(name, targets.without(ignored), metric, self.material, self.model())
             self.description = replace(self.description, tasks={**self.description.tasks, name: task})
             settled = targets.recipe.model_copy(update={"threshold": task.threshold})
             self.targets[name] = replace(targets, recipe=settled)

@@ -1,6 +1,8 @@
 """Choose a task's threshold, and calibrate its confidence, on dev."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +17,61 @@ from mien.training.targets import Targets
 
 THRESHOLDS = np.arange(0.1, 0.75, 0.025).round(3)
 # Fewer right or wrong answers than this cannot improve on the network's own probabilities.
-FEWEST = 30
+FEWEST = 20
+# Dev rows with which one corpus can calibrate a signal by itself.
+ENOUGH = 500
+
+
+class Answers(NamedTuple):
+    """What one signal makes of one corpus's dev rows."""
+
+    signal: str
+    probabilities: Array  # (row, label)
+    values: Array  # (row, label) the truth
+    names: Array  # (row,) the one true label, or ""
 
 
 def tuned(name: str, targets: Targets, metric: str, material: Material, model: Model) -> Task:
     """Give the task with one threshold for all signals, the best on average over signals and corpora."""
+    task, groups = model.description.tasks[name], _dev_answers(name, targets, material, model)
+    if not groups:
+        return task
+
+    def merit(threshold: float) -> float:
+        trial = replace(task, threshold=threshold)
+        scores = [score(metric, trial, group.probabilities, group.values, group.names) for group in groups]
+        # Large corpora give steadier scores, but must not drown the small ones.
+        return float(np.nansum(np.sqrt([len(group.names) for group in groups]) * scores))
+
+    if task.kind == "multilabel":
+        task = replace(task, threshold=float(max(THRESHOLDS, key=merit)))
+    return calibrated(task, groups)
+
+
+def calibrated(task: Task, groups: Sequence[Answers]) -> Task:
+    """Fit confidence on all answers, and for each signal on the large corpus that it is most too sure of.
+
+    New recordings are seldom easier than that corpus, and easy ones would make the model too sure of them.
+    """
+
+    def excess(group: Answers) -> float:
+        _, confidence, right = _judged(task, [group])
+        return float(confidence.mean() - right.mean())
+
+    large = [group for group in groups if group.signal and (group.names != "").sum() >= ENOUGH]
+    hardest = {group.signal: group for group in sorted(large, key=excess)}
+    return replace(
+        task,
+        confidence=_lines(task, groups),
+        confidence_alone={signal: _lines(task, [group]) for signal, group in hardest.items()},
+    )
+
+
+def _dev_answers(name: str, targets: Targets, material: Material, model: Model) -> list[Answers]:
     task, table = model.description.tasks[name], material.table
     rows = np.flatnonzero(targets.known & (table["split"] == "dev"))
     groups = []
-    for stage in dict.fromkeys(model.readings.values() or [model.output]):
+    for signal, stage in (model.readings or {"": model.output}).items():
         track = f"{stage}.{name}"
         found = material.tracks([track], rows.tolist(), model) if name in model.stages[stage].tasks else []
         means = {
@@ -32,31 +80,26 @@ def tuned(name: str, targets: Targets, metric: str, material: Material, model: M
             if tracks and tracks[track].valid.any()
         }
         for _, members in table.iloc[list(means)].groupby("corpus"):
-            groups.append((members.index.to_numpy(), np.array([means[row] for row in members.index])))
-    if not groups:
-        return task
+            own = members.index.to_numpy()
+            groups.append(
+                Answers(
+                    signal, np.array([means[row] for row in own]), targets.values[own], targets.names[own]
+                )
+            )
+    return groups
 
-    def merit(threshold: float) -> float:
-        trial = replace(task, threshold=threshold)
-        scores = [
-            score(metric, trial, answers, targets.values[own], targets.names[own]) for own, answers in groups
-        ]
-        # Large corpora give steadier scores, but must not drown the small ones.
-        return float(np.nansum(np.sqrt([len(own) for own, _ in groups]) * scores))
 
-    if task.kind == "multilabel":
-        task = replace(task, threshold=float(max(THRESHOLDS, key=merit)))
-    rows, answers = (np.concatenate(parts) for parts in zip(*groups, strict=True))
-    named = targets.names[rows] != ""
-    labels, confidence = decide(task, answers[named])
-    right, nothing = labels == targets.names[rows][named], (labels == NEUTRAL) & (task.kind == "multilabel")
-    return replace(
-        task,
-        confidence=(
-            *_platt(confidence[~nothing], right[~nothing]),
-            *_platt(confidence[nothing], right[nothing]),
-        ),
-    )
+def _judged(task: Task, groups: Sequence[Answers]) -> tuple[Array, Array, Array]:
+    """Give the label, the confidence and whether it is right, for each row that has one true label."""
+    names = np.concatenate([group.names for group in groups])
+    labels, confidence = decide(task, np.concatenate([group.probabilities for group in groups])[names != ""])
+    return labels, confidence, labels == names[names != ""]
+
+
+def _lines(task: Task, groups: Sequence[Answers]) -> tuple[float, ...]:
+    labels, confidence, right = _judged(task, groups)
+    nothing = (labels == NEUTRAL) & (task.kind == "multilabel")
+    return *_platt(confidence[~nothing], right[~nothing]), *_platt(confidence[nothing], right[nothing])
 
 
 def _platt(confidence: Array, right: Array) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mien.analysis.analyzer import Analyzer
-from mien.analysis.columns import signal_columns, task_columns
+from mien.analysis.columns import all_signals, signal_columns, task_columns
 from mien.analysis.findings import Findings
 from mien.analysis.reader import Reader
 from mien.errors import MienError
@@ -142,8 +142,9 @@ def _segments(findings: Findings, person: str = "", span: Span | None = None) ->
         }
         if len(heard := people[kept & ~np.isnan(next(iter(values.values()))[:, 0])]):
             own = kept & (people == max(heard, key=seconds.__getitem__))
+            used = all_signals(timeline["signals"][own]) if signal == ALL else signal
             found[signal] = Segments(
-                {name: array[own] for name, array in values.items()}, weights[own], spans[own]
+                {name: array[own] for name, array in values.items()}, weights[own], spans[own], used
             )
     return found
 
@@ -180,7 +181,8 @@ def _read(model: Model, inputs: Mapping[str, Track], whole: Span) -> dict[str, S
     elif unit == "window":
         spans = windows(*whole, model.description.window, model.description.hop)
     read, times = model.read(tracks, spans), np.array(spans, float)
+    used = all_signals(signal for signal, present in read.present.items() if present.any())
     return {
-        signal: Segments(values, np.diff(times)[:, 0], times)
+        signal: Segments(values, np.diff(times)[:, 0], times, used if signal == ALL else signal)
         for signal, values in ({ALL: read.fused} | read.alone).items()
     }

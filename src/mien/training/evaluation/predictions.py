@@ -26,6 +26,7 @@ class Segments:
     values: Mapping[str, Array]  # task -> (segment, label) probabilities or numbers
     weights: Array | None = None  # (segment,) seconds; alike if None
     spans: Array | None = None  # (segment, 2); only a continuous task needs them
+    signals: str = ""  # what they rest on, as in a summary
 
 
 def tabulate(
@@ -61,7 +62,7 @@ def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _answers(answers: Sequence[Segments | None], tasks: Mapping[str, Task]) -> pd.DataFrame:
-    means: dict[str, Array] = {}
+    means = {"signals": np.array([answer.signals if answer else "" for answer in answers], object)}
     by_rule: dict[str, Array] = {}
     for name, task in tasks.items():
         label, columns = task_columns(name, task)
