@@ -60,7 +60,7 @@ def tiny_backbones(folder):
         **dict.fromkeys(["voice-teacher", "first-prosody", "prosody"], voice),
         **dict.fromkeys(["text-teacher", "text"], f"backbone = '{folder / 'bert'}', layers = 1"),
         "voiceprint": "channels = 4",
-        "expression": face,
+        **dict.fromkeys(["face-teacher", "first-expression", "expression"], face),
         "faceprint": face,
     }
     return [
