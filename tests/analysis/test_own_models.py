@@ -74,6 +74,12 @@ def test_a_window_model_names_its_own_labels(model, pulse):
     )
 
 
+def test_a_model_that_knows_no_column_names_still_counts_them(model, pulse):
+    folder = model("window", Task("value"), {"pulse": replace(PULSE, shape=(2,))})
+    with pytest.raises(mien.MienError, match=r"talk\.csv has a width of 1, and the model takes 2"):
+        mien.analyze(pulse, model=folder)
+
+
 def test_signals_beside_a_recording_go_to_its_speaker(model, pulse, speech, wav):
     folder = model("window", Task("value"), {"pulse": PULSE, "speech": Input("speech", "voice", (64_000,))})
     found = mien.analyze(wav(speech[: 6 * RATE]), model=folder, signals=pulse.parent)

@@ -4,14 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 from mien.corpora.manifest import read_manifest
 from mien.errors import MienError
 from mien.features.cache import request_digest
 from mien.features.catalogue import Request
+from mien.features.requests import requests_of
+from mien.models.model import Model
 from mien.training import material
 from mien.training.material import Material
+from mien.training.stages import read_record
 
 
 @pytest.fixture
@@ -29,7 +33,7 @@ def extracted(tmp_path, monkeypatch):
 
 def values(manifest, name="good", request=None, rows=range(4)):
     source = Material(read_manifest(manifest), {name: request or Request("imported")}, jobs=1)
-    return [tracks[name].values.tolist() if tracks else None for tracks in source.tracks([name], rows, None)]
+    return [tracks[name].values.tolist() if tracks else None for tracks in source.extracted([name], rows)]
 
 
 @pytest.fixture
@@ -101,7 +105,7 @@ def test_a_decoder_that_crashes_costs_only_its_clip(tmp_path, extracted, monkeyp
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     source = Material(read_manifest(tmp_path / "m.csv"), {"sound": Request("waveform")}, jobs=1)
-    assert [bool(tracks) for tracks in source.tracks(["sound"], range(3), None)] == [True, False, True]
+    assert [bool(tracks) for tracks in source.extracted(["sound"], range(3))] == [True, False, True]
     assert [*source.unreadable] == [str(tmp_path / "crash.wav")]
     assert "crashed" in source.unreadable[str(tmp_path / "crash.wav")]
 
@@ -109,6 +113,20 @@ def test_a_decoder_that_crashes_costs_only_its_clip(tmp_path, extracted, monkeyp
 @pytest.mark.parametrize("device", ["", "cpu", "cuda"])
 def test_tracks_that_were_cached_by_the_first_release_are_found_on_any_device(device):
     assert request_digest(Request("speech", device=device)) == "02874ccf4974fd96745afa5cfe04593b"
+
+
+def test_a_stage_that_the_first_release_trained_is_known_again(train, tmp_path):
+    for number in range(4):
+        (tmp_path / f"{number}.csv").write_bytes(b"time,x\n0,%d\n1,1\n" % number)
+    (tmp_path / "m.csv").write_text(
+        "features_good,split,emotion\n0.csv,train,joy\n1.csv,train,fear\n2.csv,dev,joy\n3.csv,dev,fear\n"
+    )
+    folder = train("stages.head.inputs = ['good']", table=read_manifest(tmp_path / "m.csv"))
+    (folder / "head.onnx").write_text("")  # Its bytes depend on the machine.
+    model = Model(folder)
+    source = Material(pd.DataFrame(), requests_of(model, "cpu"))
+    assert source.settings("head.emotion", model) == "6831622fcd62304ec57006b296d23c02"
+    assert read_record(folder / "stages" / "head").fingerprint == "be964d89115995cfb80082c56b21680c"
 
 
 def test_training_on_the_cpu_extracts_on_the_cpu(train, monkeypatch):

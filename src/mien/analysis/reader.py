@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.analysis.findings import ModelFacts
 from mien.cores import usable_cores
-from mien.features.catalogue import Request
+from mien.features.requests import requests_of
 from mien.features.steps import LoadedSet, load_set
 from mien.features.waveform import levelled
 from mien.models.model import Model
@@ -53,15 +53,8 @@ class Reader:
         return {name: description.inputs[name].signal for name in inputs}
 
     def sets(self, signals: Collection[str]) -> dict[str, LoadedSet]:
-        return {
-            name: load_set(
-                Request(
-                    given.set, self.model.options(name), given.window, given.hop, given.separate, self.device
-                )
-            )
-            for name, given in self.model.description.inputs.items()
-            if self.signals.get(name) in signals
-        }
+        requests = requests_of(self.model, self.device)
+        return {name: load_set(requests[name]) for name, signal in self.signals.items() if signal in signals}
 
     def new_transcription(self) -> "Transcription":
         from mien.speech.whisper import Transcription

@@ -15,7 +15,7 @@ from mien.analysis.presence import seconds_within
 from mien.analysis.reader import Reader
 from mien.analysis.watching import Seen, Watching
 from mien.features.hearing import Hearing, Piece
-from mien.features.steps import clipped, file_steps, reading, word_steps
+from mien.features.steps import clipped, file_steps, in_columns, reading, word_steps
 from mien.media.sound import Sound
 from mien.speech.attribution import UNSEEN
 from mien.speech.listening import BLOCK, Stretch
@@ -69,9 +69,9 @@ class Session:
         owners = faces | {_stretch_name(stretch): stretch.speaker for stretch in stretches}
         people = self._people(self.encoding.take(), owners, stretches, cues, whole)
         for name, path in (files or {}).items():
-            self._add_file(
-                people, name, file_steps(self.sets[name], path, whole if end > self.start else None)
-            )
+            tracks = file_steps(self.sets[name], path, whole if end > self.start else None)
+            given = self.reader.model.description.inputs[name]
+            self._add_file(people, name, [in_columns(track, given, path) for track in tracks])
         return _named(people)
 
     def latest(self, span: Span) -> list[Person]:

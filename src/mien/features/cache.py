@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
@@ -48,11 +49,16 @@ def request_digest(request: Request) -> str:
     return digest([settings | {"options": options}, feature_set(request.set).version])
 
 
+def cache_name(request: Request) -> str:
+    """Name the cache of a set's tracks. A file's must hold their columns, which those of 0.1.0 lack."""
+    return request_digest(request) + ("-columns" if feature_set(request.set).reads == "file" else "")
+
+
 class TrackCache:
     """The tracks made under one set of settings. None is kept too: it says that there was no signal.
 
-    Each `add` writes a new pack, its index last, so neither a killed run nor a second one at the same
-    time can spoil it. Values are mapped from disk, so a corpus need not fit in memory.
+    Each `add` writes new packs, each index last, so neither a killed run nor a second one at the same
+    time can spoil them. Values are mapped from disk, so a corpus need not fit in memory.
     """
 
     def __init__(self, settings: str) -> None:
@@ -66,6 +72,13 @@ class TrackCache:
             self._open(index)
 
     def add(self, tracks: Mapping[str, Track | None]) -> None:
+        packs: dict[object, dict[str, Track | None]] = defaultdict(dict)
+        for key, track in tracks.items():
+            packs[(track.columns, track.values.shape[1:]) if track else None][key] = track
+        for pack in packs.values():
+            self._write(pack)
+
+    def _write(self, tracks: Mapping[str, Track | None]) -> None:
         whole = join([track for track in tracks.values() if track] or [Track(*np.zeros((4, 0)))])
         index = self.folder / f"{uuid.uuid4().hex}.npz"
         with replacing(index.with_suffix(".npy")) as draft:
@@ -79,13 +92,15 @@ class TrackCache:
                 starts=whole.starts,
                 ends=whole.ends,
                 valid=whole.valid,
+                columns=json.dumps(whole.columns).encode(),
             )
         self._open(index)
 
     def _open(self, index: Path) -> None:
         values = np.asarray(np.load(index.with_suffix(".npy"), mmap_mode="r"))
         with np.load(index) as pack:
-            whole = Track(pack["starts"], pack["ends"], values, pack["valid"])
+            columns = tuple(json.loads(pack["columns"].item())) if "columns" in pack else ()
+            whole = Track(pack["starts"], pack["ends"], values, pack["valid"], columns=columns)
             for key, length, end in zip(pack["keys"], pack["lengths"], pack["lengths"].cumsum(), strict=True):
                 self.tracks[str(key)] = whole.take(slice(end - length, end)) or None
         self.opened.add(index)

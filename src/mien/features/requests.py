@@ -1,11 +1,14 @@
-"""From the sets and options that a user names to a request for each set."""
+"""From the sets and options that a user or a model names to a request for each set."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set
+
+if TYPE_CHECKING:
+    from mien.models.model import Model
 
 SHORTEST = 0.001  # seconds, of a window or a hop
 WHOLE = 1e7  # a window longer than any recording
@@ -47,6 +50,14 @@ def make_requests(
             name, given[name], window, hop, separate if feature_set(name).signal == "voice" else "", device
         )
         for name in names
+    }
+
+
+def requests_of(model: "Model", device: str) -> dict[str, Request]:
+    """Ask for each of a model's inputs as it was trained on it."""
+    return {
+        name: Request(given.set, model.options(name), given.window, given.hop, given.separate, device)
+        for name, given in model.description.inputs.items()
     }
 
 

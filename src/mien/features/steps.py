@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mien.errors import MienError
 from mien.features.catalogue import FACE_MODEL, Extractor, FeatureSet, Request, feature_set, load_extractor
 from mien.speech.transcript import WORD, Cue, spoken_text
 from mien.tracks import Track, align, join
@@ -20,11 +21,13 @@ from mien.windows import Span, windows
 if TYPE_CHECKING:
     from mien.faces.face import Face
     from mien.faces.tracking import Tracker
+    from mien.models.description import Input
 
 # An utterance belongs to a window that holds this many seconds of it, or half of it.
 ENOUGH = 1.0
 # A longer text is read in parts, so that a network's limit on tokens loses none of it.
 MOST_WORDS = 50
+SAME_COLUMNS = "Give it the same columns as the other files in training, in any order."
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,25 @@ def file_steps(loaded: LoadedSet, path: Path, span: Span | None = None) -> list[
         for track in tracks
         if len(track)
     ]
+
+
+def in_columns(track: Track, given: "Input", path: Path | str) -> Track:
+    """Put a file's columns in the order that a model takes, if it knows their names."""
+    columns, shape = given.columns, track.values.shape[1:]
+    if not columns and given.shape not in ((), shape):
+        raise MienError(
+            f"{path} has a width of {math.prod(shape)}, and the model takes {math.prod(given.shape)}. "
+            "Give it the columns that the model was trained on."
+        )
+    if not columns or track.columns == columns:
+        return track
+    places = {name: place for place, name in enumerate(track.columns)}
+    if missing := [name for name in columns if name not in places]:
+        raise MienError(f"{path} has no column '{missing[0]}', which the model takes. {SAME_COLUMNS}")
+    if extra := sorted(places.keys() - columns):
+        raise MienError(f"{path} has a column '{extra[0]}', which the model does not take. {SAME_COLUMNS}")
+    values = track.values.take([places[name] for name in columns], axis=1)
+    return replace(track, values=values, columns=columns)
 
 
 def _on_windows(loaded: LoadedSet, track: Track, whole: Span) -> Track:

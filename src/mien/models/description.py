@@ -9,7 +9,7 @@ from typing import Any, Literal
 from mien.errors import MienError
 from mien.storage import replacing
 
-FORMAT = 2  # 1 lacks `confidence_alone` and `mirror`, whose defaults stand for it
+FORMAT = 2  # 1 lacks `confidence_alone`, `mirror` and `columns`, whose defaults stand for it
 FILE = "model.json"
 
 # classes: one of the labels. multilabel: any of them. binary: yes or no.
@@ -42,6 +42,7 @@ class Input:
     hop: float | None = None
     ragged: bool = False
     separate: str = ""  # the model that parts the voice from other sound, if any
+    columns: tuple[str, ...] = ()  # what a file must hold, in the order that the graphs take
 
 
 @dataclass(frozen=True)

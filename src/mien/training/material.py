@@ -11,10 +11,10 @@ import pandas as pd
 
 from mien.cores import usable_cores
 from mien.errors import MienError
-from mien.features.cache import TrackCache, digest, file_digest, request_digest
+from mien.features.cache import TrackCache, cache_name, digest, file_digest, request_digest
 from mien.features.catalogue import Request
 from mien.features.extraction import extract_tracks
-from mien.features.steps import load_set
+from mien.features.steps import in_columns, load_set
 from mien.features.table import text_tracks
 from mien.models.model import Model
 from mien.tracks import Track
@@ -46,16 +46,34 @@ class Material:
 
     def tracks(self, names: Sequence[str], rows: Sequence[int], model: Model) -> list[dict[str, Track]]:
         """Give each row's tracks. `model` holds the stages trained so far."""
-        self._extract([name for name in names if name in self.requests], rows, model)
-        for stage in dict.fromkeys(name.split(".")[0] for name in names if name not in self.requests):
-            self._compute(stage, [name for name in names if name.split(".")[0] == stage], rows, model)
-        found: list[dict[str, Track]] = [{} for _ in rows]
-        for name in names:
+        found = self.extracted([name for name in names if name in self.requests], rows)
+        found = [self.ordered(row, tracks, model) for row, tracks in zip(rows, found, strict=True)]
+        computed = [name for name in names if name not in self.requests]
+        for stage in dict.fromkeys(name.split(".")[0] for name in computed):
+            self._compute(stage, [name for name in computed if name.split(".")[0] == stage], rows, model)
+        for name in computed:
             cached = self.cache(self.settings(name, model)).tracks
             for tracks, key in zip(found, self.keys(name, rows, model), strict=True):
                 if track := cached.get(key):
                     tracks[name] = track
         return found
+
+    def extracted(self, names: Sequence[str], rows: Sequence[int]) -> list[dict[str, Track]]:
+        """Give each row's feature sets, with a file's columns in its own order."""
+        caches = {name: self.cache(cache_name(self.requests[name])) for name in names}
+        self._extract(caches, rows)
+        return [
+            {name: track for name in names if (track := caches[name].tracks.get(self.key(name, row)))}
+            for row in rows
+        ]
+
+    def ordered(self, row: int, tracks: Mapping[str, Track], model: Model) -> dict[str, Track]:
+        """Give a row's feature sets with the columns that the model takes."""
+        return dict(tracks) | {
+            name: in_columns(track, model.description.inputs[name], source.path)
+            for name, track in tracks.items()
+            if (source := self._source(name, row)) and not source.decoded
+        }
 
     def settings(self, name: str, model: Model) -> str:
         """Name everything but the row that decides a track."""
@@ -63,12 +81,20 @@ class Material:
             return request_digest(self.requests[name])
         stage = model.stages[name.split(".")[0]]
         earlier = [self.settings(given, model) for given in stage.inputs]
-        cut = [stage.unit, stage.aligned, stage.mirror, model.description.window, model.description.hop]
+        # Stored runs are known by this name, so a setting joins it only where it is used.
+        mirror = [stage.mirror] if stage.mirror else []
+        cut = [stage.unit, stage.aligned, *mirror, model.description.window, model.description.hop]
         return digest([name.partition(".")[2], file_digest(model.graphs[stage.name].path), earlier, cut])
 
     def keys(self, name: str, rows: Sequence[int], model: Model) -> list[str]:
-        inputs = [name] if name in self.requests else model.description.inputs_of([name])
-        return ["".join(self.key(given, row) for given in inputs) for row in rows]
+        """Name what each row brings to a track: its sources, and any new order for their columns."""
+        keys = [""] * len(rows)
+        for given in model.description.inputs_of([name]):
+            keys = [key + self.key(given, row) for key, row in zip(keys, rows, strict=True)]
+            if columns := model.description.inputs[given].columns:
+                for at, tracks in enumerate(self.extracted([given], rows)):
+                    keys[at] += digest(columns) if tracks and tracks[given].columns != columns else ""
+        return keys
 
     def span(self, row: int, tracks: Mapping[str, Track]) -> Span:
         start, end = self.rows[row]["start"], self.rows[row]["end"]
@@ -82,10 +108,9 @@ class Material:
     def _source(self, name: str, row: int) -> Source | None:
         return source_of(self.rows[row], name, self.requests[name].set)
 
-    def _extract(self, names: Sequence[str], rows: Sequence[int], model: Model) -> None:
-        caches = {name: self.cache(self.settings(name, model)) for name in names}
+    def _extract(self, caches: Mapping[str, TrackCache], rows: Sequence[int]) -> None:
         lacking: dict[Source, dict[str, str]] = {}
-        for name in names:
+        for name in caches:
             caches[name].refresh()
             for row in rows:
                 key = self.key(name, row)
@@ -94,7 +119,7 @@ class Material:
         work = [(source, keys) for source, keys in lacking.items() if source not in self.failed]
         if not work:
             return
-        log.info("Extracting %s from %d clips", ", ".join(names), len(work))
+        log.info("Extracting %s from %d clips", ", ".join(caches), len(work))
         size = min(PACK, -(-len(work) // self.jobs))
         packs = [(self.requests, work[first : first + size]) for first in range(0, len(work), size)]
         for unreadable in self._spread(packs):
@@ -192,5 +217,5 @@ def _extract_pack(job: Pack) -> dict[Source, str]:
         for name, key in keys.items():
             made.setdefault(name, {})[key] = next(iter(tracks[name]), None)
     for name, tracks_by_key in made.items():
-        TrackCache(request_digest(requests[name])).add(tracks_by_key)
+        TrackCache(cache_name(requests[name])).add(tracks_by_key)
     return unreadable

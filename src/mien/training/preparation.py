@@ -54,7 +54,7 @@ def choose_rows(recipe: StageRecipe, material: Material, targets: Mapping[str, T
 def lesson_digest(
     recipe: StageRecipe, material: Material, targets: Mapping[str, Targets], model: Model
 ) -> str:
-    """Name everything that a stage learns from, without extracting any of it."""
+    """Name everything that a stage learns from, without decoding any recording."""
     rows = choose_rows(recipe, material, targets)
     used = np.concatenate([rows.train, rows.dev])
     tracks = [

@@ -17,14 +17,16 @@ from filelock import FileLock, Timeout
 
 from mien.corpora import splits
 from mien.errors import MienError
-from mien.features.catalogue import Request, feature_set
+from mien.features.catalogue import feature_set
 from mien.features.frozen import torch_device
+from mien.features.requests import requests_of
 from mien.models.description import FILE, Description, Input, Stage, read_description, write_description
 from mien.models.model import Model, model_folder
 from mien.storage import replacing
 from mien.tables import write_table
 from mien.training.card import write_card
 from mien.training.dev_scores import USUAL, task_of
+from mien.training.feature_columns import with_columns
 from mien.training.material import Material
 from mien.training.mining import mine, search_table, write_mining
 from mien.training.names import check_names
@@ -179,6 +181,9 @@ class Run:
             for stage in candidates
         ]
         self._export([given for stage in narrowed for given in stage.inputs])
+        with self.trainer.main_first():
+            for stage in narrowed:
+                self.description = with_columns(self.description, stage, self.material, self.targets)
         try:
             if not all(stage.inputs for stage in narrowed):
                 raise NothingToLearnError(
@@ -272,13 +277,6 @@ class Run:
             draft.write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
         write_card(self.description, self.recipe, self.trained, self.folder)
         write_description(self.description, self.folder)
-
-
-def requests_of(model: Model, device: str = "") -> dict[str, Request]:
-    return {
-        name: Request(given.set, model.options(name), given.window, given.hop, given.separate, device)
-        for name, given in model.description.inputs.items()
-    }
 
 
 def _local_file(name: str) -> Path:

@@ -104,7 +104,7 @@ class StageTrainer:
 
     def _candidate(self, recipe: StageRecipe, place: Path, model: Model) -> Trained:
         elders = [self._place(name) for name in (*recipe.teachers, recipe.start_from) if name]
-        with self._main_first():
+        with self.main_first():
             fingerprint = digest(
                 [
                     lesson_digest(recipe, self.material, self.targets, model),
@@ -158,7 +158,7 @@ class StageTrainer:
         return _record(place)
 
     @contextmanager
-    def _main_first(self) -> Iterator[None]:
+    def main_first(self) -> Iterator[None]:
         """Accelerate's own would leave the others waiting when an optional stage is left out."""
         if not self.accelerator.is_main_process:
             self.accelerator.wait_for_everyone()

@@ -14,7 +14,8 @@ from mien.analysis.columns import all_signals, signal_columns, task_columns
 from mien.analysis.findings import Findings
 from mien.analysis.reader import Reader
 from mien.errors import MienError
-from mien.features.catalogue import Request, feature_set
+from mien.features.catalogue import feature_set
+from mien.features.requests import requests_of
 from mien.models.model import Model
 from mien.tracks import Track
 from mien.training.evaluation.conditions import altered
@@ -151,19 +152,17 @@ def _segments(findings: Findings, person: str = "", span: Span | None = None) ->
 
 def _by_tracks(reader: Reader, rows: pd.DataFrame, settings: Settings) -> Iterator[Answer]:
     base = reader.model
-    requests = {
-        name: Request(given.set, base.options(name), given.window, given.hop, given.separate, settings.device)
-        for name, given in base.description.inputs.items()
-        if name in reader.signals and given.signal in (settings.use or [given.signal])
-    }
-    material = Material(rows.reset_index(drop=True), requests, settings.jobs)
+    used = [name for name, signal in reader.signals.items() if signal in (settings.use or [signal])]
+    material = Material(rows.reset_index(drop=True), requests_of(base, settings.device), settings.jobs)
     models = cache(partial(Model, base.folder.absolute(), settings.device, 1))
-    found = material.tracks(list(requests), range(len(rows)), base)
-    for at, inputs in enumerate(found):
+    for at, found in enumerate(material.extracted(used, range(len(rows)))):
         row = material.rows[at]
-        if causes := [
-            material.unreadable[cell] for cell in row.values() if cell and cell in material.unreadable
-        ]:
+        causes = [material.unreadable[cell] for cell in row.values() if cell and cell in material.unreadable]
+        try:
+            inputs = material.ordered(at, found, base)
+        except MienError as error:
+            causes.append(str(error))
+        if causes:
             yield at, causes[0]
         else:
             model = models(row["corpus"] if settings.corpus_heads else "")

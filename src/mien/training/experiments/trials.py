@@ -11,6 +11,7 @@ import pandas as pd
 
 from mien.errors import MienError
 from mien.features.cache import digest
+from mien.features.requests import requests_of
 from mien.models.decisions import activate
 from mien.models.description import Task
 from mien.models.model import Model
@@ -20,7 +21,7 @@ from mien.training.evaluation.truth import as_trained, foreign_labels
 from mien.training.experiments.folds import folded
 from mien.training.material import Material
 from mien.training.recipe import Recipe, SplitRecipe
-from mien.training.run import requests_of, train
+from mien.training.run import train
 
 log = logging.getLogger(__name__)
 
