@@ -27,7 +27,8 @@ from mien.labels import SIGNALS
 from mien.media.decode import Recording
 from mien.media.sound import Sound
 from mien.models.model import Model
-from mien.speech.transcript import Cue
+from mien.speech.transcript import SUFFIXES as TRANSCRIPTS
+from mien.speech.transcript import Cue, read_transcript
 from mien.windows import Span
 
 Where = str | os.PathLike[str]
@@ -37,6 +38,8 @@ Progress = Callable[[float, float | None], Any]
 BUNCH, BUNCH_PIXELS = 8, 7_000_000
 # Seconds of sound that a live recording settles at a time.
 LIVE_BLOCK = 6.0
+# Seconds. One spoilt time could make a small transcript last for years.
+LONGEST_TRANSCRIPT = 24 * 3600
 
 
 class Analyzer:
@@ -97,6 +100,8 @@ class Analyzer:
         if isinstance(source, str | os.PathLike):
             _check(source, span)
             part = Span(*map(float, span)) if span else None
+            if Path(source).suffix.lower() in TRANSCRIPTS:
+                return self._transcript(Path(source), _printable(name or source), part)
             return self._file(
                 Path(source), _printable(name or source), progress, part, text, transcript, signals
             )
@@ -152,6 +157,19 @@ class Analyzer:
         cues = self._cues(text, None, Path())
         session = Session(self.reader, {"words"} & {*self._wanted(cues)}, cues=cues)
         return assemble(session, session.finish(0.0), Span(0.0, 0.0), Origin(name))
+
+    def _transcript(self, path: Path, name: str, span: Span | None) -> Findings:
+        way_out = f"Analyse its recording, with --transcript {name}"
+        if "words" not in self.known or "words" not in (self.use or self.known):
+            raise MienError(f"{name} is a transcript, and words are not being read. {way_out}.")
+        cues = read_transcript(path)
+        end = min(max((cue.end for cue in cues), default=0.0), span.end if span else math.inf)
+        if end > LONGEST_TRANSCRIPT:
+            raise MienError(f"{name} lasts over {LONGEST_TRANSCRIPT // 3600} hours. Mend its times.")
+        start = span.start if span else 0.0
+        session, whole = Session(self.reader, ["words"], start, cues), Span(start, max(start, end))
+        origin = Origin(name, notes=(f"Only words were read. {way_out}, to add the other signals.",))
+        return assemble(session, session.finish(whole.end), whole, origin)
 
     def _picture(self, rgb: np.ndarray, cues: Sequence[Cue] | None, name: str) -> Findings:
         from mien.media.frame import Frame
