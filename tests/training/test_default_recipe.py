@@ -172,7 +172,7 @@ def test_adapt_learns_the_users_own_labels_and_prints_the_gain(tiny, corpus, cac
     printed = adapt(
         tiny, table[["path"]].assign(speaker=table["speaker"] + "-new", emotion=own), corpus, tmp_path / "run"
     )
-    assert "On 3 test clips of 1 held-out speaker" in printed
+    assert "On 3 test clips of 1 held-out speaker:" in printed
     assert ["emotion", "UAR", "0.0%", "100.0%"] in [line.split() for line in printed.splitlines()]
     adapted = read_description(tmp_path / "run")
     assert {name: task.labels for name, task in adapted.tasks.items()} == {

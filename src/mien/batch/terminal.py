@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mien.batch.settings import Entry
+from mien.plurals import counted
 
 MOST_LISTED = 12
 
@@ -69,10 +70,6 @@ def people(entry: Entry) -> Iterator[str]:
         yield f"{row['person']} ({row['signals']}{lasting}): {', '.join(said)}"
     if len(entry.rows) > MOST_LISTED:
         yield f"and {len(entry.rows) - MOST_LISTED} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def printable(text: str) -> str:

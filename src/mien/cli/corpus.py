@@ -8,6 +8,7 @@ import typer
 from mien.cli.counting import counting
 from mien.corpora.catalogue import CORPORA, write_corpus
 from mien.errors import MienError
+from mien.plurals import counted
 
 # Findings of one kind that are listed before the rest are only counted.
 LISTED = 20
@@ -51,11 +52,10 @@ def corpus(
     written, dropped = write_corpus(
         kind, paths[0], output, **{key: value for key, value in options.items() if value}
     )
-    typer.echo(f"Wrote {written:,} rows to {output}.")
+    typer.echo(f"Wrote {counted(written, 'row')} to {output}.")
     if dropped:
-        typer.echo(
-            f"Left out {dropped:,} labelled rows that have no recording, words or features in {paths[0]}."
-        )
+        rows = counted(dropped, "labelled row")
+        typer.echo(f"Left out {rows} with no recording, words or features in {paths[0]}.")
 
 
 def _check(paths: list[Path], output: Path | None) -> None:

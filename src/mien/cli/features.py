@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from mien.errors import MienError
+from mien.plurals import counted
 
 MUSE_HOP = 0.5
 
@@ -85,7 +86,7 @@ def features(
     """Write tables of features from recordings or manifests."""
     from mien.batch.feature_sources import find_sources
     from mien.batch.feature_tables import write_feature_tables
-    from mien.batch.terminal import counted, printable
+    from mien.batch.terminal import printable
     from mien.features.frozen import torch_device
     from mien.features.requests import make_requests
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mien.corpora.manifest import file_columns
 from mien.errors import MienError
+from mien.plurals import counted
 
 SPLITS = ("train", "dev", "test")
 # Marks the unit of a row that has neither speaker nor group.
@@ -128,7 +129,8 @@ def caveats(table: pd.DataFrame) -> list[str]:
         named = rows[(rows["speaker"] != "") & (rows["split"] != "")]
         shared = named.groupby("speaker")["split"].nunique() > 1
         if shared.any():
-            notes.append(f"{corpus}: its split shares {shared.sum()} speakers, so scores may lean high.")
+            speakers = counted(shared.sum(), "speaker")
+            notes.append(f"{corpus}: its split shares {speakers}, so scores may lean high.")
         if (rows["speaker"] == "").any():
             groups = rows["group"][rows["group"].ne("") & ~rows["group"].str.contains(NAMELESS, regex=False)]
             how = f", so rows are kept together by group (such as {groups.iloc[0]})" if len(groups) else ""

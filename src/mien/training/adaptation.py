@@ -8,6 +8,7 @@ import pandas as pd
 from mien import metrics
 from mien.corpora import splits
 from mien.models.description import read_description
+from mien.plurals import counted
 from mien.training.evaluation import held_out, predict
 from mien.training.evaluation.answers import Settings
 from mien.training.evaluation.predictions import ALL
@@ -43,6 +44,7 @@ def before_and_after(
                 for moment, table in answers.items()
             }
             lines.append({"task": task, "score": name} | scores)
-    people = "" if (rows["speaker"] == "").any() else f" of {splits.units(rows).nunique()} held-out speakers"
-    yield f"On {len(rows)} test clips{people}:"
+    speakers = counted(splits.units(rows).nunique(), "held-out speaker")
+    people = "" if (rows["speaker"] == "").any() else f" of {speakers}"
+    yield f"On {counted(len(rows), 'test clip')}{people}:"
     yield pd.DataFrame(lines).to_string(index=False) if lines else "`mien evaluate` scores these tasks."

@@ -17,6 +17,7 @@ from mien.features.extraction import extract_tracks
 from mien.features.steps import in_columns, load_set
 from mien.features.table import text_tracks
 from mien.models.model import Model
+from mien.plurals import counted
 from mien.tracks import Track
 from mien.training.one_person import person_tracks
 from mien.training.sources import Source, source_of
@@ -119,7 +120,7 @@ class Material:
         work = [(source, keys) for source, keys in lacking.items() if source not in self.failed]
         if not work:
             return
-        log.info("Extracting %s from %d clips", ", ".join(caches), len(work))
+        log.info("Extracting %s from %s", ", ".join(caches), counted(len(work), "clip"))
         size = min(PACK, -(-len(work) // self.jobs))
         packs = [(self.requests, work[first : first + size]) for first in range(0, len(work), size)]
         for unreadable in self._spread(packs):
@@ -170,7 +171,7 @@ class Material:
         ]
         if not work:
             return
-        log.info("Running %s on %d clips", name, len(work))
+        log.info("Running %s on %s", name, counted(len(work), "clip"))
         with ThreadPoolExecutor(self.jobs) as pool:
             for first in range(0, len(work), 8 * PACK):
                 keys, pack_rows, inputs = zip(*work[first : first + 8 * PACK], strict=True)

@@ -20,6 +20,7 @@ from mien.errors import MienError
 from mien.features.cache import digest, file_digest
 from mien.models.model import Model
 from mien.networks.catalogue import network_class
+from mien.plurals import counted
 from mien.storage import replacing
 from mien.training.export import export
 from mien.training.fit import fit
@@ -120,7 +121,12 @@ class StageTrainer:
             if (done := read_record(place)) and done.fingerprint == fingerprint:
                 return done
             lesson = prepare(recipe, self.material, self.targets, model, self.seed)
-        log.info("%s: %d samples to train on, %d on dev", recipe.name, len(lesson.train), len(lesson.dev))
+        log.info(
+            "%s: %s to train on, %d on dev",
+            recipe.name,
+            counted(len(lesson.train), "sample"),
+            len(lesson.dev),
+        )
         seed = self.seed + recipe.trial
         torch.manual_seed(seed)
         tasks = {name: task.outputs for name, task in lesson.targets.items()}

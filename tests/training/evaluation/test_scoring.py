@@ -51,7 +51,7 @@ def test_a_missing_answer_is_wrong_and_a_foreign_label_is_left_out(manifest):
     )
     assert found["mwa"] == pytest.approx(((1 / 2 + 1) / 2 + (1 + 2 / 3) / 2) / 2)
     assert foreign_labels(rows, EMOTION) == [
-        "mine: the model has no emotion calm, so 1 rows go unscored for it."
+        "mine: the model has no emotion calm, so 1 row goes unscored for it."
     ]
 
 

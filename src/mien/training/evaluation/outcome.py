@@ -10,6 +10,7 @@ from mien.analysis.reader import Reader
 from mien.errors import MienError
 from mien.models.description import Description, Task
 from mien.models.model import Model
+from mien.plurals import counted
 from mien.training.evaluation import robustness
 from mien.training.evaluation.answers import Progress, Settings, predict
 from mien.training.evaluation.muse import baseline_tables
@@ -71,7 +72,9 @@ def evaluate(
     if (predictions["failure"] != "").sum() == (predictions["signal"] == "all").sum():
         raise MienError(f"No row could be read. {predictions['failure'].iloc[0]}")
     if unread := predictions.loc[predictions["failure"] != "", "row"].nunique():
-        notes.append(f"{unread:,} rows could not be read, and count as wrong. failures.csv says why.")
+        notes.append(
+            f"{counted(unread, 'row')} could not be read, which counts as wrong. failures.csv says why."
+        )
     if settings.corpus_heads:
         notes.append("Stages tuned to each corpus answered. `mien analyze` does not use them.")
     scores = score(predictions, tasks, draws, settings.by)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from mien.corpora import splits
 from mien.models.description import Description
+from mien.plurals import counted
 
 
 def held_out(
@@ -28,18 +29,17 @@ def held_out(
     )
     if split == "test":
         chosen &= ~met
-        fate = "are left out"
+        fate = "left out"
     else:
         met |= (
             chosen
             & table["split"].isin(("train", "dev"))
             & table["corpus"].isin(description.training.get("corpora", ()))
         )
-        fate = "are scored too, so the scores lean high"
+        fate = "scored too, so the scores lean high"
     for corpus, count in table.loc[met, "corpus"].value_counts(sort=False).items():
-        notes.append(
-            f"{corpus}: {count:,} rows of people that {description.name} learnt from or was tuned on {fate}."
-        )
+        rows = f"{counted(count, 'row')} of people that {description.name} learnt from or was tuned on"
+        notes.append(f"{corpus}: {rows} {'is' if count == 1 else 'are'} {fate}.")
     for corpus in sorted(set(table["corpus"]) - set(table.loc[chosen, "corpus"])):
         notes.append(f"{corpus}: no row is left to score in the {split} split.")
     scored = table[table["corpus"].isin(table.loc[chosen, "corpus"])]

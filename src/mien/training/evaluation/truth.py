@@ -12,6 +12,7 @@ from mien.corpora.manifest import strongest
 from mien.errors import MienError
 from mien.labels import NEUTRAL, canonical
 from mien.models.description import Task
+from mien.plurals import counted
 
 
 def as_trained(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
@@ -66,9 +67,8 @@ def foreign_labels(rows: pd.DataFrame, tasks: Mapping[str, Task]) -> list[str]:
             foreign = ~labels.isin(["", *map(canonical, answerable(task))])
             for corpus, own in labels[foreign].groupby(rows["corpus"]):
                 listed = ", ".join(sorted(set(own))[:10])
-                notes.append(
-                    f"{corpus}: the model has no {name} {listed}, so {len(own):,} rows go unscored for it."
-                )
+                go = counted(len(own), "row goes", "rows go")
+                notes.append(f"{corpus}: the model has no {name} {listed}, so {go} unscored for it.")
     return notes
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from mien.corpora import splits
 from mien.errors import MienError
 from mien.features.cache import digest
+from mien.plurals import counted
 from mien.training.recipe import SplitRecipe
 
 
@@ -25,7 +26,7 @@ def _dealt(unit: "pd.Series[str]", corpus: "pd.Series[str]", count: int) -> list
     """Deal the speakers out like cards, one corpus after another, so that each fold has its share of each."""
     homes = dict(zip(unit, corpus, strict=True))
     if count > len(homes):
-        raise MienError(f"{len(homes)} speakers cannot fill {count} folds. Ask for fewer.")
+        raise MienError(f"{counted(len(homes), 'speaker')} cannot fill {count} folds. Ask for fewer.")
     deck = sorted(homes, key=lambda name: (homes[name], digest(name)))
     return [deck[fold::count] for fold in range(count)]
 
