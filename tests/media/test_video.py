@@ -18,6 +18,17 @@ def shown_time(frame):
     return (frame.rgb()[24:40].mean() - 20) / 40
 
 
+def assert_times(frames, starts):
+    """Each frame is the first or second of its slot, at 25 a second."""
+    assert [frame.slot.start for frame in frames] == pytest.approx(starts)
+    assert {round(frame.time - frame.slot.start, 2) for frame in frames} <= {0, 0.04}
+
+
+def assert_clock(frames, starts):
+    assert_times(frames, starts)
+    assert [shown_time(frame) for frame in frames] == pytest.approx([f.time for f in frames], abs=0.06)
+
+
 def assert_shows(frame, scene, within=4):
     assert frame.rgb().shape == scene.shape
     assert np.quantile(np.abs(frame.rgb().astype(int) - scene), 0.85) <= within
@@ -39,10 +50,7 @@ def test_each_slot_gets_the_frame_that_a_player_shows(tmp_path, film, clock, rea
     with film(path := tmp_path / f"a.{suffix}") as made:
         made.video(clock(np.arange(100) / 25), codec=codec)
     recording, _, frames = read(path)
-    times = np.arange(20) / 5
-    assert [frame.slot.start for frame in frames] == pytest.approx(times)
-    assert [frame.time for frame in frames] == pytest.approx(times, abs=0.003)
-    assert [shown_time(frame) for frame in frames] == pytest.approx(times, abs=0.06)
+    assert_clock(frames, np.arange(20) / 5)
     assert (recording.end, recording.damage) == (pytest.approx(4, abs=0.1), None)
 
 
@@ -51,7 +59,22 @@ def test_skipping_frames_changes_no_pixel(tmp_path, film, clock, read):
         made.video(clock(np.arange(120) / 30), rate=30, options={"x264-params": "b-adapt=0"})
     with av.open(path) as container:
         plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
-    np.testing.assert_array_equal([frame.planes[0].pixels for frame in read(path)[2]], plain[::6])
+    frames = read(path)[2]
+    assert len(frames) == 20
+    np.testing.assert_array_equal(
+        [frame.planes[0].pixels for frame in frames], [plain[round(frame.time * 30)] for frame in frames]
+    )
+
+
+def test_a_slot_takes_a_frame_that_others_are_built_from(tmp_path, film, clock, read):
+    with film(path := tmp_path / "a.mp4") as made:
+        made.video(clock(np.arange(49) / 25), options={"x264-params": "b-adapt=0:scenecut=0"})
+    with av.open(path) as container:
+        container.streams.video[0].codec_context.skip_frame = "NONREF"
+        needed = [round(frame.time * 25) for frame in container.decode(video=0)]
+    assert needed == list(range(0, 49, 2))
+    assert [round(frame.time * 25) for frame in read(path)[2]] == [0, 6, 10, 16, 20, 26, 30, 36, 40, 46]
+    assert [frame.time for frame in read(path, Span(0.2, 0.22))[2]] == pytest.approx([0.2])
 
 
 @pytest.mark.parametrize("layers", [0, 3])
@@ -68,7 +91,11 @@ def test_hevc_skips_frames_only_if_none_is_built_on_them(tmp_path, film, clock, 
     path.write_bytes(content)
     with av.open(path) as container:
         plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
-    np.testing.assert_array_equal([frame.planes[0].pixels for frame in read(path)[2]], plain[::5])
+    frames = read(path)[2]
+    assert len(frames) == 10
+    np.testing.assert_array_equal(
+        [frame.planes[0].pixels for frame in frames], [plain[round(frame.time * 25)] for frame in frames]
+    )
 
 
 def test_a_trimmed_mp4_ends_where_a_player_ends_it(tmp_path, film, clock, read):
@@ -79,7 +106,7 @@ def test_a_trimmed_mp4_ends_where_a_player_ends_it(tmp_path, film, clock, read):
     struct.pack_into(">I", content, content.rindex(b"mvhd") + 20, 1400)  # the film's
     path.write_bytes(content)
     recording, _, frames = read(path)
-    assert [shown_time(frame) for frame in frames] == pytest.approx(np.arange(7) / 5, abs=0.06)
+    assert_clock(frames, np.arange(7) / 5)
     assert (recording.end, recording.damage) == (pytest.approx(1.4), None)
 
 
@@ -128,7 +155,7 @@ def test_a_span_gives_the_frames_of_that_time(tmp_path, film, clock, read, suffi
     with film(path := tmp_path / f"a.{suffix}") as made:
         made.video(clock(np.arange(140) / 25), options={"x264-params": "keyint=120:scenecut=0"})
     frames = read(path, Span(4, 5))[2]
-    assert [shown_time(frame) for frame in frames] == pytest.approx([4, 4.2, 4.4, 4.6, 4.8], abs=0.06)
+    assert_clock(frames, [4, 4.2, 4.4, 4.6, 4.8])
 
 
 def test_frames_that_lead_up_to_the_first_key_frame_are_not_damage(tmp_path, film, clock, read):
@@ -136,8 +163,9 @@ def test_frames_that_lead_up_to_the_first_key_frame_are_not_damage(tmp_path, fil
         settings = "keyint=19:open-gop=1:log2-max-poc-lsb=5:scenecut=0:b-adapt=0:log-level=0"
         made.video(clock(np.arange(125) / 25), codec="libx265", options={"x265-params": settings})
     for start in np.arange(11, 24) / 5:
-        recording, _, (frame,) = read(path, Span(start, start + 0.2))
-        assert (shown_time(frame), recording.damage) == (pytest.approx(start, abs=0.06), None)
+        recording, _, frames = read(path, Span(start, start + 0.2))
+        assert_clock(frames, [start])
+        assert recording.damage is None
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -161,7 +189,7 @@ def test_a_size_that_changes_is_fitted_into_the_first(tmp_path, film, scene, rea
             made.video([picture] * 50)
     (path := tmp_path / "both.ts").write_bytes(b"".join(p.read_bytes() for p in sorted(tmp_path.iterdir())))
     frames = read(path)[2]
-    assert [frame.time for frame in frames] == pytest.approx(np.arange(20) / 5, abs=0.003)
+    assert_times(frames, np.arange(20) / 5)
     for frame in frames:
         assert_shows(frame, scene)
 

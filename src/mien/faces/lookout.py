@@ -23,16 +23,16 @@ class Lookout:
 
     def search(self, frame: Frame, known: Sequence[Region], lost: Sequence[Region]) -> list[Fit]:
         """Fit the faces that are not `known`. Those `lost` were there a frame ago."""
-        first, time = self.searched == -math.inf, frame.time + INSTANT
+        first, time = self.searched == -math.inf, frame.slot.start + INSTANT
         due = lost or time >= self.searched + SEARCH_EVERY
         if not due and known:
             return []
         finder, small_side = thread_finder(), SMALL * whole(frame).side
         views = [whole(frame), *(region.scaled(AROUND) for region in lost if region.side < small_side)]
         if due:
-            self.searched = frame.time
+            self.searched = frame.slot.start
             if time >= self.tiled + TILE_EVERY and (closer := closer_views(frame, 1)):
-                self.tiled, self.turn = frame.time, self.turn + 1
+                self.tiled, self.turn = frame.slot.start, self.turn + 1
                 views.append(closer[self.turn % len(closer)])
         found = finder.search(frame, views, known)
         if due and not found and not known:
@@ -40,7 +40,7 @@ class Lookout:
         regions = [*known, *(fit.region for fit in found)]
         small = not regions or min(region.side for region in regions) < small_side
         if first or (small and (found or lost) and time >= self.swept + SWEEP_EVERY):
-            self.swept = frame.time
+            self.swept = frame.slot.start
             is_photo = frame.slot.start == frame.slot.end
             found += finder.search(frame, closer_views(frame, 2 if is_photo else 1), regions)
         return found

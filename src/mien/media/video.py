@@ -1,4 +1,4 @@
-"""A recording's frames at a steady rate: the first in each slot of time."""
+"""A recording's frames at a steady rate: one from early in each slot of time."""
 
 import math
 import re
@@ -24,7 +24,7 @@ ROUNDING = 0.002
 REORDERING = 16
 # In seconds. A picture that stands for longer is a gap in the video, and shows nobody's expression.
 LONGEST_HOLD = 2.0
-# A frame this far into its slot lies about halfway to the next one.
+# Up to this share of a slot, a frame may stand for it. A later one lies about halfway to the next.
 BETWEEN = 0.3
 PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
 # The start of an HEVC video parameter set that declares one temporal sub-layer (ITU-T H.265, 7.3.2.1).
@@ -35,22 +35,28 @@ def slot_of(time: float, fps: float) -> int:
     return math.floor((time + ROUNDING) * fps)
 
 
-def marked_packets(reader: Reader, fps: float) -> Iterator[tuple[av.Packet, bool]]:
-    """Say of each packet whether its frame may be the first of a slot."""
+def marked_packets(reader: Reader, fps: float, end: float) -> Iterator[tuple[av.Packet, bool]]:
+    """Say of each packet whether its frame is the one that its slot needs.
+
+    Of those shown early in a slot, that is the one stored first. A frame is stored ahead of its turn because
+    others are built from it, so it has to be decoded anyway.
+    """
     waiting: deque[tuple[av.Packet, int | None]] = deque()
-    earliest: dict[int, int] = {}
+    chosen: dict[int, tuple[float, int]] = {}  # slot -> how late the frame is, and its stamp
 
     def marked() -> tuple[av.Packet, bool]:
         packet, slot = waiting.popleft()
-        return packet, slot is None or earliest.get(slot, packet.pts) == packet.pts
+        return packet, slot not in chosen or chosen[slot][1] == packet.pts
 
     for packet in reader.packets():
         slot = None
         if reader.timed and packet.pts is not None and not packet.is_discard:
-            slot = slot_of(reader.seconds(packet.pts), fps)
-            earliest[slot] = min(packet.pts, earliest.get(slot, packet.pts))
-            if len(earliest) > 4 * REORDERING:
-                del earliest[next(iter(earliest))]
+            slot = slot_of(time := reader.seconds(packet.pts), fps)
+            lateness = max(time * fps - slot, BETWEEN) if time < end else math.inf
+            if slot not in chosen or lateness < chosen[slot][0]:
+                chosen[slot] = lateness, packet.pts
+            if len(chosen) > 4 * REORDERING:
+                del chosen[next(iter(chosen))]
         waiting.append((packet, slot))
         if len(waiting) > REORDERING:
             yield marked()
@@ -69,7 +75,9 @@ def can_skip(decoder: Any) -> bool:
     return decoder.name == "h264"
 
 
-def timed_pictures(reader: Reader, fps: float, cores: int) -> Iterator[tuple[float, av.VideoFrame]]:
+def timed_pictures(
+    reader: Reader, fps: float, end: float, cores: int
+) -> Iterator[tuple[float, av.VideoFrame]]:
     """Decode the frames that are wanted and those that they are built from."""
     stream: Any = reader.stream
     decoder = stream.codec_context
@@ -80,7 +88,7 @@ def timed_pictures(reader: Reader, fps: float, cores: int) -> Iterator[tuple[flo
     skipping = can_skip(decoder)
 
     def pictures() -> Iterator[av.VideoFrame]:
-        for packet, wanted in marked_packets(reader, fps):
+        for packet, wanted in marked_packets(reader, fps, end):
             if wanted or not decoder.codec.intra_only:
                 if skipping:
                     decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
@@ -178,7 +186,7 @@ def read_frames(reader: Reader, fps: float, span: Span, cores: int, between: boo
                 screen = screen or Screen(reader.stream, picture)
                 yield screen.show(picture, max(time, slot / fps), Span(slot / fps, (slot + 1) / fps))
 
-    for time, picture in timed_pictures(reader, fps, cores):
+    for time, picture in timed_pictures(reader, fps, span.end, cores):
         slot = slot_of(time, fps)
         if slot >= upcoming:
             if shown and time - shown_at <= LONGEST_HOLD + ROUNDING:
