@@ -70,5 +70,6 @@ def _histogram(rgb: Array) -> Array:
     if cv2.meanStdDev(pixels)[1][1:].max() < 1:
         return np.zeros(PALETTE, np.float32)
     luma, red, blue = pixels.reshape(-1, 3).T
-    hues = (RED[red, :, None] * BLUE[blue, None, :]).reshape(len(luma), -1)
-    return np.sqrt(LUMA[luma].T @ hues / len(luma)).ravel()
+    # (luma, red, pixel), since NumPy is slow over a short last axis
+    pairs = LUMA.T.take(luma, axis=1)[:, None] * RED.T.take(red, axis=1)
+    return np.sqrt(pairs.reshape(-1, len(luma)) @ BLUE.take(blue, axis=0) / len(luma)).ravel()

@@ -13,6 +13,8 @@ from mien.windows import Span
 
 # Bilinear sampling starts to alias when it steps over more source pixels than this.
 WIDEST_STEP = 1.5
+# Parts are cut at multiples of this many pixels, since OpenCV is much quicker to halve even sides.
+GRID = 8
 
 
 class Plane(NamedTuple):
@@ -71,8 +73,8 @@ def reach(row: Array, size: tuple[int, int], limit: int) -> slice:
     margin = 2 * (abs(across) + abs(down)) + 2
     low = origin + min(0, across * size[0]) + min(0, down * size[1]) - margin
     high = origin + max(0, across * size[0]) + max(0, down * size[1]) + margin
-    start = min(max(0, math.floor(low)), limit - 1)
-    return slice(start, max(start + 1, min(limit, math.ceil(high))))
+    start = min(max(0, GRID * math.floor(low / GRID)), limit - 1)
+    return slice(start, max(start + 1, min(limit, GRID * math.ceil(high / GRID))))
 
 
 def sample(plane: Plane, affine: Array, size: tuple[int, int], replicate: bool) -> Array:
