@@ -158,6 +158,24 @@ def test_a_transcript_fills_the_text_column(analyzer, speech, wav, tmp_path):
     assert "has no transcript named like" in other.notes[0]
 
 
+def test_a_transcript_alone_is_read_for_its_words(analyzer, tmp_path):
+    said = ["What a lovely day!", "I hate this."]
+    (path := tmp_path / "talk.SRT").write_text(
+        f"1\n00:00:01,000 --> 00:00:03,000\nAnna: {said[0]}\n\n"
+        f"2\n00:00:09,000 --> 00:00:12,000\nBen: {said[1]}\n"
+    )
+    summary = analyzer.analyze(path).summary
+    assert summary[["person", "seconds"]].to_numpy().tolist() == [["person 1", 2], ["person 2", 3]]
+    alone = pd.concat([analyzer.analyze(text=text).summary for text in said])
+    np.testing.assert_allclose(summary[VALUES], alone[VALUES], atol=1e-5)
+    assert analyzer.analyze(path, span=(8, 11)).summary["seconds"].tolist() == [2]
+    with pytest.raises(mien.MienError, match=r"is a transcript.*--transcript"):
+        mien.analyze(path, use="voice")
+    path.write_text("1\n99:00:01,000 --> 99:00:03,000\nHello\n")
+    with pytest.raises(mien.MienError, match="over 24 hours"):
+        analyzer.analyze(path)
+
+
 def test_a_signal_that_the_file_lacks(speech, wav):
     with pytest.raises(
         mien.MienError, match=r"has no audio track, and --use voice needs one\. Drop --use to"

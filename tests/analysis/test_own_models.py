@@ -8,9 +8,15 @@ import onnx
 import pytest
 
 import mien
+from mien.analysis.people import rename
+from mien.analysis.stored import read_findings
+from mien.corpora.manifest import read_manifest
 from mien.models.assets import asset
 from mien.models.description import Description, Input, Stage, Task, write_description
 from mien.models.model import Model
+from mien.report.conditions import summarise_events
+from mien.report.events import read_events
+from mien.training.evaluation import predict
 
 RATE = 16_000
 PULSE = Input("imported", "body", (1,))
@@ -78,6 +84,25 @@ def test_a_model_that_knows_no_column_names_still_counts_them(model, pulse):
     folder = model("window", Task("value"), {"pulse": replace(PULSE, shape=(2,))})
     with pytest.raises(mien.MienError, match=r"talk\.csv has a width of 1, and the model takes 2"):
         mien.analyze(pulse, model=folder)
+
+
+def test_every_table_takes_the_confidence_of_the_signal_that_it_rests_on(model, pulse, tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "cache"))
+    folder = model("window", Task("multilabel", ("high",), confidence_alone={"body": (1.0, 2.0, 1.0, 0.0)}))
+    found = mien.analyze(pulse, model=folder)
+    found.save(tmp_path / "out")
+    (tmp_path / "m.csv").write_text(f"features_pulse,stress\n{pulse},high\n")
+    (tmp_path / "events.csv").write_text("event,start,end\ntask,2,6\n")
+    tables = [
+        found.timeline,
+        found.summary,
+        rename(read_findings(tmp_path / "out"), {"person 1": "Anna"}).summary,
+        summarise_events([(found, read_events(tmp_path / "events.csv"))], found.model.tasks, None),
+        predict(folder, read_manifest(tmp_path / "m.csv")).eval("stress_high = predicted_stress_high"),
+    ]
+    for table in tables:
+        odds = np.exp(2) / (1 / table["stress_high"] - 1)
+        assert len(table) and table["confidence"].tolist() == pytest.approx(list(odds / (1 + odds)), abs=1e-5)
 
 
 def test_signals_beside_a_recording_go_to_its_speaker(model, pulse, speech, wav):

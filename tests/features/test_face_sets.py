@@ -5,6 +5,8 @@ import pytest
 from mien.errors import MienError
 from mien.features.catalogue import Request, feature_set, load_extractor
 from mien.features.extraction import extract_tracks
+from mien.models.model import model_folder
+from mien.storage import file_hash
 
 NATIVE = ("face-crops", "face-rgb", "selfie-rgb", "hog", "geometry", "resnet18")
 
@@ -24,6 +26,11 @@ def still(data):
     return (
         data / "crema-d/NeutralStills" / min(path.name for path in data.glob("crema-d/NeutralStills/1013*"))
     )
+
+
+def test_resnet18_keeps_the_weights_that_users_tables_and_models_rest_on():
+    graph = model_folder(feature_set("resnet18").options["model"]) / "expression.onnx"
+    assert file_hash(graph).startswith("ceb83047c4f8fe2a")
 
 
 def test_each_set_gives_its_stated_shape_five_times_a_second(data):

@@ -17,6 +17,8 @@ from mien.windows import Span, windows
 
 # Seconds. A model that learnt from whole clips reads a longer recording as clips of this length.
 CLIP = 30.0
+# Seconds. Less speech than this in a gap is only the edge of a neighbouring window's.
+TRACE = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def assemble(
     presence = concatenated([presence_rows(person) for person in people])
     gaps = uncovered(spans_of(rows), whole).round(TIME_DECIMALS)
     reasons = np.array(
-        [_reason(session, origin, heard > 0.1) for heard in seconds_within(spoken, gaps)], object
+        [_reason(session, origin, heard > TRACE) for heard in seconds_within(spoken, gaps)], object
     )
     return Findings(
         recording=origin.name,

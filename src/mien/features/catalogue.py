@@ -11,9 +11,9 @@ from mien.errors import MienError
 from mien.tracks import Array
 from mien.windows import HOP, WINDOW
 
-# An option of any set that reads faces: the ONNX file that tells people apart.
 # The type of an option's default -> the types that it takes.
 KINDS = {bool: (bool,), int: (int,), float: (int, float), str: (str,), tuple: (list, tuple)}
+# An option of any set that reads faces: the ONNX file that tells people apart.
 FACE_MODEL = "face_model"
 # Name -> "module:attribute" under mien.features. A module is imported only when its set is asked for.
 FEATURE_SETS = {
@@ -121,5 +121,6 @@ def load_extractor(name: str, options: Mapping[str, Any], device: str = "") -> E
         default = chosen.options[option]
         kinds = KINDS.get(type(default))
         if kinds and (type(value) not in kinds or (kinds == (int,) and value < min(default, 1))):
-            raise MienError(f"The {name} set's {option} cannot be {value!r}. Give a value like {default!r}.")
+            fit = "a list in square brackets" if isinstance(default, tuple) else f"a value like {default!r}"
+            raise MienError(f"The {name} set's {option} cannot be {value!r}. Give {fit}.")
     return chosen.load(**options, **({"device": device} if chosen.takes_device else {}))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.errors import MienError
+from mien.errors import MienError, needs_extra
 from mien.features.batches import over_windows
 from mien.features.catalogue import Extractor, FeatureSet
 from mien.features.frozen import frozen, pretrained
@@ -40,6 +40,9 @@ def load(
         raise MienError(
             "The encoder set's `speeds` is a list of numbers from 0.5 to 2, and excludes `frames`."
         )
+    if speeds:
+        with needs_extra("features"):
+            from librosa import resample
     with pretrained(model):
         from torch.nn.functional import pad
         from transformers import AutoConfig
@@ -69,22 +72,19 @@ def load(
     shape = (length, width) if frames else (2 * width,)
     encode = over_windows(frozen(network, device, pick), shape, SHORTEST)
 
+    def played(samples: Array, speed: float) -> Array:
+        return levelled(resample(samples, orig_sr=RATE * speed, target_sr=RATE))
+
     def compute(windows: Sequence[Array]) -> Array:
         if any(len(window) > longest * RATE + 1 for window in windows):
             raise MienError(f"The encoder set takes at most {longest:g} s a step. Choose a shorter window.")
         if speeds:
-            return np.stack([encode([_played(window, speed) for window in windows]) for speed in speeds], 1)
+            return np.stack([encode([played(window, speed) for window in windows]) for speed in speeds], 1)
         values = encode([levelled(window) for window in windows])
         return values.astype(np.float16) if frames else values
 
     columns = [f"{moment}_{index}" for moment in ("mean", "std") for index in range(width)]
     return Extractor(compute, () if frames or speeds else columns, RATE)
-
-
-def _played(samples: Array, speed: float) -> Array:
-    from librosa import resample
-
-    return levelled(resample(samples, orig_sr=RATE * speed, target_sr=RATE))
 
 
 ENCODER = FeatureSet(

@@ -1,7 +1,7 @@
 """A trained model, loaded from its folder and run on ONNX Runtime."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,8 @@ class Model:
             raise MienError(f"The model in {self.folder} has no stage '{stage}'. Use one that has.")
         times = np.zeros(len(values))
         tracks = {self.stages[stage].inputs[0]: Track(times, times, values, np.ones(len(values), bool))}
-        return self.run(self.stages[stage], tracks, [])[stage].values
+        # These steps have no times, and would pass for stills.
+        return self.run(replace(self.stages[stage], mirror=False), tracks, [])[stage].values
 
     def read(self, tracks: Mapping[str, Track], spans: Sequence[Span]) -> Readings:
         """Answer for each span, from the joined results of `encode` for one person."""

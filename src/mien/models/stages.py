@@ -16,7 +16,7 @@ BATCH = 16
 
 def run_steps(stage: Stage, graph: Graph, track: Track, ragged: bool) -> dict[str, Track]:
     """Answer for each valid step of a track."""
-    track = track.take(track.valid)
+    track = track.given()
     answers = _answer_steps(stage, graph, track.values, ragged)
     # A video's many frames even out what one side of the face shows, and a still has only itself.
     if stage.mirror and len(track) and not track.ends.any():

@@ -35,7 +35,7 @@ class Ridge(nn.Module):
         ):
             raise MienError("ridge's `copies` needs as many in every input. Give each set the same `speeds`.")
         self.copies = next(iter(shapes.values()))[0] if copies else 1
-        self.inputs = Inputs({name: shape[copies:] for name, shape in shapes.items()})
+        self.inputs = Inputs({name: shape[1:] if copies else shape for name, shape in shapes.items()})
         self.penalty = penalty * sum(self.inputs.widths)
         self.heads = Heads(sum(self.inputs.widths), tasks).requires_grad_(False)
 

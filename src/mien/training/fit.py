@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
-from torch import Tensor, nn
+from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from mien.errors import MienError
@@ -24,7 +24,7 @@ from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Lesson
 from mien.training.objective import Objective
 from mien.training.recipe import StageRecipe
-from mien.training.samples import Sample
+from mien.training.solving import choose_on_dev, solve
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,10 @@ def fit(
     network.to(device)
     lesson = replace(lesson, noises=None if lesson.noises is None else lesson.noises.to(device))
     if hasattr(network, "fit"):
-        return _fit_directly(network, lesson, device)
+        return _at_once({"dev": choose_on_dev(network, lesson, device)})
     if isinstance(network, Ridge):
-        return _solve(network, lesson, device)
+        solve(network, lesson, device)
+        return _at_once(DevScorer(lesson)(_answers(network, lesson, device)))
     optimiser = _optimiser(network, recipe)
     judged = copy.deepcopy(network).requires_grad_(False) if recipe.average else network
     parts = {"network": network, "optimiser": optimiser} | ({"average": judged} if recipe.average else {})
@@ -197,40 +198,6 @@ def _answers(network: nn.Module, lesson: Lesson, device: torch.device) -> list[n
         ]
 
 
-def _fit_directly(network: Any, lesson: Lesson, device: torch.device) -> Progress:
-    """Let a network with no gradients choose its own weights on dev."""
-    (batch,) = lesson.batches(lesson.dev, [np.arange(len(lesson.dev))], device)
-
-    scorers = {task: DevScorer(lesson, task) for task in lesson.targets}
-
-    def score(outputs: Any) -> float:
-        return float(
-            np.mean([scorer(outputs[task].cpu().numpy())["dev"] for task, scorer in scorers.items()])
-        )
-
-    with torch.no_grad():
-        network.fit(batch.streams, score)
-        figures = {"epoch": 1, "loss": math.nan, "dev": score(network(batch.streams))}
-    return Progress([figures], figures)
-
-
-@torch.no_grad()
-def _solve(network: Ridge, lesson: Lesson, device: torch.device) -> Progress:
-    """Solve for the weights on train, and scale them on dev."""
-
-    def pooled(samples: Sequence[Sample]) -> tuple[Tensor, dict[str, Tensor]]:
-        groups = np.array_split(np.arange(len(samples)), math.ceil(len(samples) / lesson.recipe.batch))
-        parts = [
-            (network.pooled(batch.streams), batch.targets)
-            for batch in lesson.batches(samples, groups, device)
-        ]
-        targets = {task: torch.cat([own[task] for _, own in parts]) for task in lesson.targets}
-        return torch.cat([features for features, _ in parts]), targets
-
-    network.train()
-    pooled(lesson.train)  # finds the scale of each feature
-    network.eval()
-    network.solve(*pooled(lesson.train), torch.tensor(lesson.weights * len(lesson.train), device=device))
-    network.sharpen(*pooled(lesson.dev))
-    figures = {"epoch": 1, "loss": math.nan} | DevScorer(lesson)(_answers(network, lesson, device))
+def _at_once(scores: dict[str, float]) -> Progress:
+    figures = {"epoch": 1, "loss": math.nan} | scores
     return Progress([figures], figures)

@@ -37,6 +37,11 @@ def stage_of(recipe: StageRecipe, targets: Mapping[str, Targets]) -> Stage:
     return Stage(recipe.name, tuple(recipe.inputs), recipe.unit, answered, aligned, recipe.mirror)
 
 
+def heeded(recipe: StageRecipe, task: str, targets: Targets, material: Material) -> Targets:
+    """Give a task's targets without the labels that the stage ignores."""
+    return targets.without((material.table["corpus"] + f"/{task}").isin(recipe.ignore).to_numpy())
+
+
 def choose_rows(recipe: StageRecipe, material: Material, targets: Mapping[str, Targets]) -> Rows:
     table = material.table
     labelled = np.any([targets[task].known for task in recipe.tasks], axis=0)
@@ -76,9 +81,7 @@ def prepare(
             f"Stage {recipe.name} trains on {' or '.join(recipe.corpora)}, and no manifest is that corpus. "
             f"Did you mean '{nearest(recipe.corpora[0], sorted(set(corpora)))}'?"
         )
-    tasks = {
-        task: targets[task].without(np.isin(corpora + f"/{task}", recipe.ignore)) for task in recipe.tasks
-    }
+    tasks = {task: heeded(recipe, task, targets[task], material) for task in recipe.tasks}
     names = tasks[recipe.tasks[0]].names
     train, dev = (_samples(recipe, part, material, tasks, model) for part in (rows.train, rows.dev))
     if recipe.unit == "sequence":
@@ -111,7 +114,9 @@ def prepare(
     if len(shapes) < len(recipe.inputs):
         return prepare(recipe.model_copy(update={"inputs": list(shapes)}), material, targets, model, seed)
 
-    if recipe.mirror and (recipe.unit != "step" or len(shapes[recipe.inputs[0]]) < 2):
+    source = model.description.inputs.get(recipe.inputs[0])
+    pictured = source and source.signal == "face" and len(shapes[recipe.inputs[0]]) > 1
+    if recipe.mirror and not (pictured and recipe.unit == "step"):
         raise MienError(f'Stage {recipe.name} can mirror only pictures, with unit = "step". Drop `mirror`.')
 
     trained = [sample.row for sample in train]
@@ -122,7 +127,6 @@ def prepare(
         train = real + pair(train, signals, names[trained], weights, recipe, seed)
         weights = np.full(len(train), 1 / len(train))
         dev = [sample for sample in dev if len(signals_in(sample, signals)) > 1] or dev
-    source = model.description.inputs.get(recipe.inputs[0])
     ragged = recipe.unit == "step" and bool(source and source.ragged)
     return Lesson(
         recipe,

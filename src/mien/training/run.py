@@ -30,7 +30,7 @@ from mien.training.feature_columns import with_columns
 from mien.training.material import Material
 from mien.training.mining import mine, search_table, write_mining
 from mien.training.names import check_names
-from mien.training.preparation import NothingToLearnError, stage_of
+from mien.training.preparation import NothingToLearnError, heeded, stage_of
 from mien.training.recipe import FeatureRecipe, Recipe, StageRecipe, for_corpora
 from mien.training.stages import StageTrainer, Trained
 from mien.training.tailoring import tailored
@@ -245,8 +245,9 @@ class Run:
         for name in (name for name in tasks if self.targets[name].recipe.threshold == "dev"):
             targets = self.targets[name]
             metric = (stage.tasks[0] == name and stage.metric) or USUAL[targets.recipe.kind]
-            ignored = (self.table["corpus"] + f"/{name}").isin(stage.ignore).to_numpy()
-            task = tuned(name, targets.without(ignored), metric, self.material, self.model())
+            task = tuned(
+                name, heeded(stage, name, targets, self.material), metric, self.material, self.model()
+            )
             self.description = replace(self.description, tasks={**self.description.tasks, name: task})
             settled = targets.recipe.model_copy(update={"threshold": task.threshold})
             self.targets[name] = replace(targets, recipe=settled)

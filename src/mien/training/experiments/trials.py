@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mien.analysis.columns import all_signals
 from mien.errors import MienError
 from mien.features.cache import digest
 from mien.features.requests import requests_of
@@ -91,13 +92,15 @@ def _predictions(model: Model, rows: pd.DataFrame, plan: Plan) -> dict[str, pd.D
     for stage in (stage for stage in model.description.stages if stage.tasks):
         tasks = {name: model.description.tasks[name] for name in stage.tasks}
         found = material.tracks([f"{stage.name}.{name}" for name in tasks], range(len(rows)), model)
-        predictions[stage.name] = tabulate(rows, [_segments(tracks, tasks) for tracks in found], tasks)
+        signals = all_signals(model.description.signals_of(stage.name))
+        answers = [_segments(tracks, tasks, signals) for tracks in found]
+        predictions[stage.name] = tabulate(rows, answers, tasks)
     return predictions
 
 
-def _segments(tracks: Mapping[str, Track], tasks: Mapping[str, Task]) -> Segments | None:
-    logits = {name.partition(".")[2]: track.take(track.valid) for name, track in tracks.items()}
+def _segments(tracks: Mapping[str, Track], tasks: Mapping[str, Task], signals: str) -> Segments | None:
+    logits = {name.partition(".")[2]: track.given() for name, track in tracks.items()}
     if not (steps := next(iter(logits.values()), None)):
         return None
     values = {name: activate(tasks[name], track.values) for name, track in logits.items()}
-    return Segments(values, spans=np.stack([steps.starts, steps.ends], axis=1))
+    return Segments(values, spans=np.stack([steps.starts, steps.ends], axis=1), signals=signals)
