@@ -110,7 +110,7 @@ def read_description(folder: Path) -> Description:
 
 
 def stored_task(fields: dict[str, Any]) -> Task:
-    return Task(**_frozen(fields) | {"confidence_alone": _frozen(fields.get("confidence_alone", {}))})
+    return Task(**_frozen(fields | {"confidence_alone": _frozen(fields.get("confidence_alone", {}))}))
 
 
 def _frozen(fields: dict[str, Any]) -> dict[str, Any]:

@@ -62,9 +62,8 @@ class Ridge(nn.Module):
                     values[known].repeat_interleave(self.copies, 0).float()
                     for values in (targets[task], weights[:, None] / self.copies)
                 )
-                head.weight[:], head.bias[:] = regressed(
-                    features[known].flatten(0, 1), wanted, shares, self.penalty
-                )
+                slopes, intercepts = regressed(features[known].flatten(0, 1), wanted, shares, self.penalty)
+                head.load_state_dict({"weight": slopes, "bias": intercepts})
 
     def sharpen(self, features: Tensor, targets: Mapping[str, Tensor]) -> None:
         """Turn scores into logits, by the factor with the least cross-entropy on held-out samples."""
