@@ -15,7 +15,7 @@ from mien.tracks import Array
 STAGE, WIDTH = "expression", 512
 
 
-def load(model: str = "default") -> Extractor:
+def load(model: str = "resnet18") -> Extractor:
     network = Model(model)
 
     def embed(faces: Sequence[Face]) -> Array:

@@ -15,7 +15,7 @@ from mien.models.stages import run_sequence, run_spans, run_steps
 from mien.tracks import Array, Track
 from mien.windows import Span, windows
 
-SHIPPED = ("default", "phrase")
+SHIPPED = ("default", "phrase", "resnet18")
 
 
 def model_folder(name: str | Path) -> Path:
