@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 WINDOW = 4.0
 HOP = 2.0
+FPS = 5.0  # frames that are read in a second of video
 # Times closer than this, in seconds, are the same instant.
 INSTANT = 1e-6
 

@@ -26,10 +26,13 @@ def test_findings_come_back_as_they_were(address, tmp_path):
     json.loads((tmp_path / "analysis.json").read_text(), parse_constant=pytest.fail)
 
 
-def test_format_1_opens():
-    result = mien.load(Path(__file__).parent / "format_1")
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_every_format_opens(stored):
+    result = mien.load(Path(__file__).parent / stored)
     assert result.summary[["person", "signals"]].to_numpy().tolist() == [["person 1", "words"]]
-    assert result.rename({"person 1": "Writer"}).timeline["text"].tolist() == ["What a lovely day!"]
+    renamed = result.rename({"person 1": "Writer"})
+    assert renamed.timeline["text"].tolist() == ["What a lovely day!"]
+    assert renamed.summary["confidence"].item() == pytest.approx(result.summary["confidence"].item())
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,11 @@ from mien.windows import Span
 STORED = Path(__file__).parent / "format_1"
 
 
-def test_a_model_stored_in_format_1_answers_where_it_has_a_signal():
-    model = Model(STORED)
+@pytest.mark.parametrize(("stored", "confidence"), [("format_1", 0.9), ("format_2", 0.75)])
+def test_a_model_stored_in_any_format_answers_where_it_has_a_signal(stored, confidence):
+    model = Model(STORED.with_name(stored))
+    judged = decide(model.description.tasks["mood"], np.array([[0.1, 0.9]]), np.array(["voice"]))
+    assert judged[1].item() == pytest.approx(confidence)
     logits = np.array([[0, 0], [0, 2 * np.log(3)]], np.float32)
     sound = Track(np.array([0.0, 1.0]), np.array([1.0, 2.0]), logits, np.ones(2, bool))
     readings = model.read(model.encode("sound", sound), [Span(0, 4), Span(4, 8)])
@@ -39,6 +42,19 @@ def test_the_strongest_label_wins_unless_none_passes_the_threshold():
     labels, confidence = decide(task, np.array([[0.6, 0.9], [0.3, 0.2]]))
     assert labels.tolist() == ["fear", "neutral"]
     assert confidence == pytest.approx([0.9, 0.7 * 0.8])
+
+
+def test_a_steady_face_on_video_reads_the_same_in_a_mirror():
+    model, picture = Model(), np.random.default_rng(0).integers(0, 255, (96, 96), np.uint8).cumsum(1) % 256
+
+    def frames(crop):
+        times = np.arange(3, 10) / 5
+        track = Track(times[:-1], times[1:], np.tile(crop, (6, 1, 1)), np.ones(6, bool))
+        return model.encode("face-crops", track)["expression.emotion"].values
+
+    plain, mirrored = frames(picture), frames(picture[:, ::-1])
+    assert not np.allclose(plain[0], mirrored[0], atol=1e-3)
+    np.testing.assert_allclose(plain.mean(0), mirrored.mean(0), atol=1e-4)
 
 
 def test_the_default_model_is_at_most_95_megabytes():

@@ -19,7 +19,7 @@ from mien.analysis.findings import Findings
 from mien.analysis.live import Live
 from mien.analysis.reader import Reader
 from mien.analysis.session import Session
-from mien.analysis.streams import FPS, read_ahead, sounds_of
+from mien.analysis.streams import read_ahead, sounds_of
 from mien.errors import MienError
 from mien.features.catalogue import feature_set
 from mien.features.steps import new_tracker
@@ -29,7 +29,7 @@ from mien.media.sound import Sound
 from mien.models.model import Model
 from mien.speech.transcript import SUFFIXES as TRANSCRIPTS
 from mien.speech.transcript import Cue, read_transcript
-from mien.windows import Span
+from mien.windows import FPS, Span
 
 Where = str | os.PathLike[str]
 Progress = Callable[[float, float | None], Any]

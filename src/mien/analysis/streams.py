@@ -15,14 +15,13 @@ from mien.errors import MienError
 from mien.media.decode import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS, WHOLE
 from mien.media.sound import DRIFT, Output, Sound
 from mien.tracks import Array
-from mien.windows import INSTANT, Span
+from mien.windows import FPS, INSTANT, Span
 
 if TYPE_CHECKING:
     from mien.media.frame import Frame
 
 Item = TypeVar("Item")
 
-FPS = 5.0
 # Bunches of sounds and frames that are decoded ahead of their use.
 BUNCHES = 3
 

@@ -18,7 +18,7 @@ from mien.media.damage import describe_damage
 from mien.media.discovery import PHOTO
 from mien.media.photo import read_photo
 from mien.media.sound import Sound, read_sounds
-from mien.windows import Span
+from mien.windows import FPS, Span
 from mien.workers import pulse
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Recording:
         self,
         audio: bool = True,
         video: bool = True,
-        fps: float = 5.0,
+        fps: float = FPS,
         rates: Sequence[int] = (16000,),
         span: Span | None = None,
         between: bool = False,
@@ -93,7 +93,7 @@ class Recording:
                     self.end = max(self.end, sound.end)
                     yield sound
 
-    def frames(self, fps: float = 5.0, span: Span | None = None, between: bool = False) -> Iterator["Frame"]:
+    def frames(self, fps: float = FPS, span: Span | None = None, between: bool = False) -> Iterator["Frame"]:
         """The last frame's slot may reach past `end`.
 
         `between` adds a frame from within each slot, if one was decoded anyway. Its own slot is empty.

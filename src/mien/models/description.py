@@ -54,7 +54,7 @@ class Stage:
     unit: Unit
     tasks: tuple[str, ...]
     aligned: bool = False  # its inputs are moved onto the steps of the first
-    mirror: bool = False  # a still picture's answer is the mean of its own and its mirror image's
+    mirror: bool = False  # a still is also read in a mirror, and every other frame of a video only there
 
 
 @dataclass(frozen=True)

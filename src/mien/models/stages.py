@@ -8,7 +8,7 @@ import numpy as np
 from mien.models.description import Stage
 from mien.models.graph import Graph
 from mien.tracks import Array, Track, align, pad, trim
-from mien.windows import Span
+from mien.windows import FPS, Span
 
 # Steps or spans in one call of a graph, which bounds its memory.
 BATCH = 16
@@ -17,12 +17,23 @@ BATCH = 16
 def run_steps(stage: Stage, graph: Graph, track: Track, ragged: bool) -> dict[str, Track]:
     """Answer for each valid step of a track."""
     track = track.given()
-    answers = _answer_steps(stage, graph, track.values, ragged)
-    # A video's many frames even out what one side of the face shows, and a still has only itself.
-    if stage.mirror and len(track) and not track.ends.any():
-        mirrored = _answer_steps(stage, graph, np.flip(track.values, 2), ragged)
-        answers = {name: (values + mirrored[name]) / 2 for name, values in answers.items()}
-    return {name: replace(track, values=values, columns=()) for name, values in answers.items()}
+    runs = [
+        _answer_steps(stage, graph, steps, ragged)
+        for steps in (_views(track) if stage.mirror else [track.values])
+    ]
+    return {
+        name: replace(track, values=np.mean([run[name] for run in runs], axis=0), columns=())
+        for name in runs[0]
+    }
+
+
+def _views(pictures: Track) -> list[Array]:
+    """Give a still both ways round. Every other frame of a video is mirrored, which costs nothing."""
+    mirrored = np.flip(pictures.values, 2)
+    if not pictures.ends.any():
+        return [pictures.values, mirrored]
+    odd = (pictures.starts + pictures.ends) / 2 * FPS % 2 >= 1
+    return [np.where(odd.reshape(-1, *[1] * (mirrored.ndim - 1)), mirrored, pictures.values)]
 
 
 def _answer_steps(stage: Stage, graph: Graph, steps: Array, ragged: bool) -> dict[str, Array]:

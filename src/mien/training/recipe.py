@@ -89,7 +89,7 @@ class StageRecipe(Section):
     augment: Literal["", "voice", "face"] = ""
     strength: float = 1.0
     mixup: float = 0.0  # share of the augmented samples that are blended with another
-    mirror: bool = False  # a still picture, and any that a teacher sees, is also read in a mirror
+    mirror: bool = False  # read pictures in a mirror too, and have teachers do so
     noise: str = ""  # the feature set, in unlabelled rows, that voice augmentation mixes in
     pairs: int = 0  # extra samples that join different clips' signals by label
     bland: dict[str, float] = {}  # signal -> how often a pair takes it from a neutral clip
