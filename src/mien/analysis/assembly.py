@@ -10,7 +10,7 @@ import pandas as pd
 from mien.analysis.columns import TIME_DECIMALS, Columns, concatenated
 from mien.analysis.findings import Findings
 from mien.analysis.person import Person, frame_rows, presence_rows, read_rows, turn_rows
-from mien.analysis.presence import seconds_within, uncovered, union
+from mien.analysis.presence import seconds_within, uncovered
 from mien.analysis.session import Session
 from mien.analysis.summary import spans_of, tabulate
 from mien.windows import Span, windows
@@ -44,7 +44,7 @@ def assemble(
     rows = concatenated(
         [read_rows(reader, one, spans or _spans(session, one, whole), session.has_words) for one in people]
     )
-    spoken = union(np.concatenate([person.presence.get("voice", np.zeros((0, 2))) for person in people]))
+    spoken = np.concatenate([person.presence.get("voice", np.zeros((0, 2))) for person in people])
     people = [person for person in people if person.name in rows["person"]] or [Person()]
     presence = concatenated([presence_rows(person) for person in people])
     gaps = uncovered(spans_of(rows), whole).round(TIME_DECIMALS)

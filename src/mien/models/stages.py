@@ -1,7 +1,8 @@
 """Run one stage's graph over tracks. Training and analysis both come through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,23 +18,19 @@ BATCH = 16
 def run_steps(stage: Stage, graph: Graph, track: Track, ragged: bool) -> dict[str, Track]:
     """Answer for each valid step of a track."""
     track = track.given()
-    runs = [
-        _answer_steps(stage, graph, steps, ragged)
-        for steps in (_views(track) if stage.mirror else [track.values])
-    ]
-    return {
-        name: replace(track, values=np.mean([run[name] for run in runs], axis=0), columns=())
-        for name in runs[0]
-    }
+    answer = partial(_answer_steps, stage, graph, ragged=ragged)
+    answers = _with_mirror(answer, track) if stage.mirror else answer(track.values)
+    return {name: replace(track, values=values, columns=()) for name, values in answers.items()}
 
 
-def _views(pictures: Track) -> list[Array]:
-    """Give a still both ways round. Every other frame of a video is mirrored, which costs nothing."""
+def _with_mirror(answer: Callable[[Array], dict[str, Array]], pictures: Track) -> dict[str, Array]:
+    """Read a still both ways round. Every other frame of a video is mirrored, which costs nothing."""
     mirrored = np.flip(pictures.values, 2)
     if not pictures.ends.any():
-        return [pictures.values, mirrored]
+        other = answer(mirrored)
+        return {name: (values + other[name]) / 2 for name, values in answer(pictures.values).items()}
     odd = (pictures.starts + pictures.ends) / 2 * FPS % 2 >= 1
-    return [np.where(odd.reshape(-1, *[1] * (mirrored.ndim - 1)), mirrored, pictures.values)]
+    return answer(np.where(odd.reshape(-1, *[1] * (mirrored.ndim - 1)), mirrored, pictures.values))
 
 
 def _answer_steps(stage: Stage, graph: Graph, steps: Array, ragged: bool) -> dict[str, Array]:
