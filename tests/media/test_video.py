@@ -54,16 +54,20 @@ def test_each_slot_gets_the_frame_that_a_player_shows(tmp_path, film, clock, rea
     assert (recording.end, recording.damage) == (pytest.approx(4, abs=0.1), None)
 
 
+def assert_as_a_full_decode(frames, path, rate):
+    with av.open(path) as container:
+        plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
+    np.testing.assert_array_equal(
+        [frame.planes[0].pixels for frame in frames], [plain[round(frame.time * rate)] for frame in frames]
+    )
+
+
 def test_skipping_frames_changes_no_pixel(tmp_path, film, clock, read):
     with film(path := tmp_path / "a.mp4") as made:
         made.video(clock(np.arange(120) / 30), rate=30, options={"x264-params": "b-adapt=0"})
-    with av.open(path) as container:
-        plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
     frames = read(path)[2]
     assert len(frames) == 20
-    np.testing.assert_array_equal(
-        [frame.planes[0].pixels for frame in frames], [plain[round(frame.time * 30)] for frame in frames]
-    )
+    assert_as_a_full_decode(frames, path, 30)
 
 
 def test_a_slot_takes_a_frame_that_others_are_built_from(tmp_path, film, clock, read):
@@ -89,13 +93,9 @@ def test_hevc_skips_frames_only_if_none_is_built_on_them(tmp_path, film, clock, 
         for at in [packet.pos + 4 for packet in container.demux() if packet.size]:
             content[at] = 2 << 1 if content[at] == 3 << 1 else content[at]
     path.write_bytes(content)
-    with av.open(path) as container:
-        plain = [frame.to_ndarray()[:64] for frame in container.decode(video=0)]
     frames = read(path)[2]
     assert len(frames) == 10
-    np.testing.assert_array_equal(
-        [frame.planes[0].pixels for frame in frames], [plain[round(frame.time * 25)] for frame in frames]
-    )
+    assert_as_a_full_decode(frames, path, 25)
 
 
 def test_a_trimmed_mp4_ends_where_a_player_ends_it(tmp_path, film, clock, read):
