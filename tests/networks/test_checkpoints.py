@@ -1,5 +1,6 @@
 import pickle
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -31,20 +32,44 @@ def test_pickled_arrays_keep_their_values_in_any_order_of_axes_or_bytes(tmp_path
     assert [one.tolist() for one in read_weights(tmp_path / "a.pkl").values()] == [values.tolist()] * 3
 
 
-def test_a_damaged_checkpoint_gives_weights_or_a_message(tmp_path):
-    path, chance = tmp_path / "a.pth", random.Random(0)
-    torch.save(weights(), path, _use_new_zipfile_serialization=False)
-    whole, refused = path.read_bytes(), 0
-    for at in chance.sample(range(len(whole)), 100):
+def old_checkpoint(path, values):
+    """Torch names and orders storages by their addresses, so this has one storage, under a fixed name."""
+    torch.save({"whole": values, "part": values[1:].T}, path, _use_new_zipfile_serialization=False)
+    address = str(values.untyped_storage()._cdata).encode()
+    return path.read_bytes().replace(len(address).to_bytes(4, "little") + address, b"\1\0\0\0a")
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_checkpoint_cut_at_any_byte_is_refused(tmp_path, rows):
+    path = tmp_path / "a.pth"
+    path.write_bytes(whole := old_checkpoint(path, torch.ones(rows, 2)))
+    assert read_weights(path)["whole"].tolist() == [[1, 1]] * rows
+    for at in range(len(whole)):
         path.write_bytes(whole[:at])
         with pytest.raises(MienError, match="damaged"):
             read_weights(path)
+
+
+def test_a_damaged_checkpoint_gives_weights_or_a_message(tmp_path):
+    path, chance = tmp_path / "a.pth", random.Random(0)
+    whole, refused = old_checkpoint(path, torch.ones(3, 2)), 0
+    for at in range(len(whole)):
         path.write_bytes(whole[:at] + bytes([chance.randrange(128)]) + whole[at + 1 :])
         try:
             assert read_weights(path)
         except MienError:
             refused += 1
-    assert 0 < refused < 100
+    assert 0 < refused < len(whole)
+
+
+def test_a_far_index_in_a_pickle_takes_no_memory(tmp_path):
+    index = pickle.LONG_BINPUT + (2**24).to_bytes(4, "little")
+    (tmp_path / "a.pkl").write_bytes(pickle.EMPTY_DICT + index + pickle.STOP)
+    tracemalloc.start()
+    found, (_, peak) = read_weights(tmp_path / "a.pkl"), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found == {}
+    assert peak < 2**24
 
 
 class Calls:

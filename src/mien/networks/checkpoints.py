@@ -60,8 +60,8 @@ def _old_checkpoint(file: BufferedReader) -> Any:
     if sorted(keys) != sorted(storages):
         raise ValueError("its storages are not the ones that it uses")
     for key in keys:
-        length, values = int.from_bytes(file.read(8), "little"), storages[key]
-        if length != len(values) or file.readinto(values.data) != values.nbytes:
+        values = storages[key]
+        if file.read(8) != len(values).to_bytes(8, "little") or file.readinto(values.data) != values.nbytes:
             raise EOFError
     return contents
 
@@ -80,7 +80,8 @@ class Entries(dict[str, Any]):
     """A state dictionary, on which torch keeps attributes of its own."""
 
 
-class ArrayUnpickler(pickle.Unpickler):
+# The C unpickler makes room for every entry up to a stored index, so a damaged byte could cost gigabytes.
+class ArrayUnpickler(pickle._Unpickler):
     """Makes only dictionaries, descriptions, and views of numbers whose bounds NumPy checks."""
 
     def __init__(self, file: BufferedReader, storages: dict[str, Array]) -> None:
