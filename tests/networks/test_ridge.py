@@ -19,7 +19,7 @@ def test_it_is_scikit_learns_weighted_ridge_on_every_copy_of_the_labelled_clips(
     targets[0] = torch.nan
     streams = {"a": Stream(values, torch.ones(30, 1, dtype=torch.bool))}
     network = Ridge({"a": (copies, width)}, TASKS, KINDS, 0.2, copies=True)
-    network.solve(network.train().pooled(streams), {"mood": targets}, weights)
+    network.solve(network.train().pooled(streams), {"mood": targets}, weights, torch.arange(30) % 2)
 
     rows = values.reshape(-1, width).numpy()
     rows = (rows - rows.mean(0)) / rows.std(0)
@@ -28,6 +28,39 @@ def test_it_is_scikit_learns_weighted_ridge_on_every_copy_of_the_labelled_clips(
     np.testing.assert_allclose(
         network.eval()(streams)["mood"], expected.reshape(30, copies, 3).mean(1), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("width", [4, 200])
+def test_blindness_adds_the_corpora_s_offsets_from_the_class_means_to_the_normal_equations(width):
+    random = np.random.default_rng(0)
+    labels, corpora, weights = (
+        random.integers(0, 3, 40),
+        random.integers(0, 4, 40),
+        random.uniform(0.5, 2, 40),
+    )
+    rows = random.normal(size=(40, width)) + corpora[:, None]
+    network = Ridge({"a": (width,)}, TASKS, KINDS, 0.2, blindness=7)
+    targets = {"mood": torch.eye(3)[labels]}
+    network.solve(torch.tensor(rows[:, None]).float(), targets, torch.tensor(weights), torch.tensor(corpora))
+
+    def mean(values, chosen):
+        return np.average(values[chosen], 0, weights[chosen])
+
+    centred, apart = rows - mean(rows, ...), rows - [mean(rows, labels == label) for label in labels]
+    offsets = np.array([mean(apart, corpora == corpus) for corpus in corpora])
+    gram = (centred.T * weights) @ centred + 7 * (offsets.T * weights) @ offsets + 0.2 * width * np.eye(width)
+    expected = np.linalg.solve(gram, (centred.T * weights) @ np.eye(3)[labels])
+    np.testing.assert_allclose(network.heads.layers["mood"].weight, expected.T, atol=1e-4)
+
+
+@pytest.mark.parametrize(("blindness", "heeded"), [(0, True), (1000, False)])
+def test_a_blind_ridge_does_not_take_a_microphone_for_a_class(blindness, heeded):
+    torch.manual_seed(0)
+    labels, corpora = torch.cat([torch.arange(600) % 3, torch.zeros(300).long()]), torch.arange(900) // 600
+    rows = torch.cat([torch.eye(3)[labels] + torch.randn(900, 3) / 2, corpora[:, None]], 1)
+    network = Ridge({"a": (4,)}, TASKS, KINDS, blindness=blindness)
+    network.solve(rows[:, None], {"mood": torch.eye(3)[labels]}, torch.ones(900), corpora)
+    assert (network.heads.layers["mood"].weight[0, 3].abs() > 0.1) == heeded
 
 
 def test_sharpening_finds_the_scale_that_the_labels_were_drawn_at():
@@ -45,6 +78,7 @@ def test_sharpening_finds_the_scale_that_the_labels_were_drawn_at():
     [
         ("value", {}, "classes"),
         ("classes", {"penalty": 0}, "penalty"),
+        ("classes", {"blindness": -1}, "blindness"),
         ("classes", {"copies": True}, "speeds"),
     ],
 )

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import scale
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BertConfig, BertModel, ResNetConfig, ResNetModel, WhisperConfig, WhisperModel
 from typer.testing import CliRunner
@@ -150,6 +152,37 @@ def test_a_clip_scores_the_same_in_training_and_in_analysis(
     summary = analyzer.analyze(table["path"][row] or None, text=table["text"][row] or None).summary
     # The graphs are int8, and the networks that they came from are not.
     np.testing.assert_allclose(summary.filter(regex="^emotion_").iloc[0], trained, atol=0.01)
+
+
+def test_a_probe_answers_as_scikit_learns_ridge_on_the_layers_statistics(corpus, cached_apart, tmp_path):
+    tiny_backbones(tmp_path)
+    (tmp_path / "probed.toml").write_text(f"""
+        tasks.emotion.kind = "classes"
+        features.speech.set = "speech"
+        [stages.voice]
+        inputs = ["speech"]
+        tasks = ["emotion"]
+        unit = "step"
+        network = "voice"
+        settings = {{backbone = '{tmp_path / "whisper"}', layers = 1, probe = 1, probe_share = 1}}
+        epochs = 1
+        batch = 4
+    """)
+    table = read_manifest(corpus).query("corpus == 'crema-d'").reset_index(drop=True)
+    run.train(read_recipe(tmp_path / "probed.toml"), table, tmp_path / "run", "cpu", 1)
+    model, network = Model(tmp_path / "run"), load_network(tmp_path / "run" / "stages" / "voice")
+    found = Material(table, {"speech": Request("speech")}, 1).tracks(
+        ["speech", "voice.emotion"], range(6), model
+    )
+    with torch.no_grad():
+        speech = (torch.tensor(trim(tracks["speech"].values[None])).float() for tracks in found)
+        frames = [network.encoded({"speech": Stream(values, None)})[0][0][0] for values in speech]
+    rows = scale([torch.cat([own.mean(0), own.std(0, False)]).tolist() for own in frames])
+    expected = Ridge(10 * rows.shape[1]).fit(rows, pd.get_dummies(table["emotion"][:6])).predict(rows)
+    logits = np.concatenate([tracks["voice.emotion"].values for tracks in found])
+    # Dev sets one factor for all scores.
+    np.testing.assert_allclose(logits / logits.sum(1, keepdims=True), expected, atol=1e-3)
+    assert np.ptp(expected) > 0.05
 
 
 def test_a_corpus_head_is_tuned_at_the_threshold_that_the_model_ends_with(tiny, corpus, cached_apart):

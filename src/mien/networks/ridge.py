@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mien.errors import MienError
 from mien.networks.inputs import Inputs
@@ -15,6 +16,7 @@ class Ridge(nn.Module):
 
     The squared weights count `penalty` times the number of features against the samples' squared errors.
     With `copies`, a step's first axis holds altered copies: each is learnt from, and their mean answers.
+    `blindness` penalises answers that differ between corpora for samples of the same class.
     """
 
     def __init__(
@@ -24,19 +26,22 @@ class Ridge(nn.Module):
         kinds: Mapping[str, str],
         penalty: float = 0.3,
         copies: bool = False,
+        blindness: float = 0.0,
     ) -> None:
         super().__init__()
         if others := [task for task in tasks if kinds[task] != "classes"]:
             raise MienError(f"ridge answers only tasks of classes, and '{others[0]}' is not one. Use linear.")
         if penalty <= 0:
             raise MienError(f"ridge needs a penalty above 0, not {penalty}. Try 0.3.")
+        if blindness < 0:
+            raise MienError(f"ridge needs a blindness of 0 or more, not {blindness}. Try 30.")
         if copies and (
             min(map(len, shapes.values())) < 2 or len({shape[0] for shape in shapes.values()}) > 1
         ):
             raise MienError("ridge's `copies` needs as many in every input. Give each set the same `speeds`.")
         self.copies = next(iter(shapes.values()))[0] if copies else 1
         self.inputs = Inputs({name: shape[1:] if copies else shape for name, shape in shapes.items()})
-        self.penalty = penalty * sum(self.inputs.widths)
+        self.penalty, self.blindness = penalty * sum(self.inputs.widths), blindness
         self.heads = Heads(sum(self.inputs.widths), tasks).requires_grad_(False)
 
     def forward(self, streams: Streams) -> Outputs:
@@ -54,15 +59,19 @@ class Ridge(nn.Module):
         means = torch.cat([masked_mean(*stream) for stream in self.inputs(apart)], -1)
         return means.reshape(-1, self.copies, sum(self.inputs.widths))
 
-    def solve(self, features: Tensor, targets: Mapping[str, Tensor], weights: Tensor) -> None:
-        """Set the heads from all of training's `pooled` features. A sample's weight is 1 on average."""
+    def solve(
+        self, features: Tensor, targets: Mapping[str, Tensor], weights: Tensor, corpora: Tensor
+    ) -> None:
+        """Set the heads from all of training's `pooled` features, and the number of each sample's corpus."""
         for task, head in self.heads.layers.items():
             if (known := ~targets[task].isnan().any(-1)).any():
-                wanted, shares = (
+                wanted, shares, origins = (
                     values[known].repeat_interleave(self.copies, 0).float()
-                    for values in (targets[task], weights[:, None] / self.copies)
+                    for values in (targets[task], weights[:, None] / self.copies, functional.one_hot(corpora))
                 )
-                slopes, intercepts = regressed(features[known].flatten(0, 1), wanted, shares, self.penalty)
+                rows = features[known].flatten(0, 1)
+                unheeded = self.blindness**0.5 * corpus_offsets(rows, wanted * shares, origins * shares)
+                slopes, intercepts = regressed(rows, wanted, shares, self.penalty, unheeded)
                 head.load_state_dict({"weight": slopes, "bias": intercepts})
 
     def sharpen(self, features: Tensor, targets: Mapping[str, Tensor]) -> None:
@@ -74,10 +83,27 @@ class Ridge(nn.Module):
                 parameter.mul_(factors[int(torch.stack(fits).argmax())])
 
 
-def regressed(features: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-    """Give weighted ridge regression's slopes, (output, feature), and intercepts. `weights` is (row, 1)."""
-    centre, prior = ((weights * values).sum(0) / weights.sum() for values in (features, targets))
-    rows, wanted = (features - centre) * weights.sqrt(), (targets - prior) * weights.sqrt()
+def corpus_offsets(features: Tensor, classes: Tensor, corpora: Tensor) -> Tensor:
+    """Give how far each corpus's rows lie from their classes' means, times the root of its weight.
+
+    `classes` and `corpora` hold each row's weight in each class and in each corpus.
+    """
+    means = functional.normalize(classes, 1, 0).T @ features  # (class, feature)
+    sums = corpora.T @ features - corpora.T @ functional.normalize(classes, 1, 1) @ means
+    return sums / corpora.sum(0).clamp(min=1e-12).sqrt()[:, None]
+
+
+def regressed(
+    features: Tensor, targets: Tensor, weights: Tensor, penalty: float, unheeded: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Give weighted ridge regression's slopes, (output, feature), and intercepts. `weights` is (row, 1).
+
+    Each row of `unheeded` is a change in the features that should change no answer.
+    """
+    centre, prior = (weights[:, 0] @ values / weights.sum() for values in (features, targets))
+    rows = torch.cat([features, unheeded])
+    rows[: len(features)].sub_(centre).mul_(weights.sqrt())
+    wanted = functional.pad((targets - prior) * weights.sqrt(), (0, 0, 0, len(unheeded)))
 
     def solved(gram: Tensor, right: Tensor) -> Tensor:
         gram.diagonal().add_(penalty)

@@ -1,17 +1,23 @@
 """A speech encoder, tuned and pooled over one window of speech."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
+from mien.errors import MienError
+from mien.networks.probe import Probe
 from mien.networks.speech_encoders import SpeechEncoder
 from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked_mean, masked_std
 
 
 class VoiceNetwork(nn.Module):
-    """Mixes the encoder's layers, then takes the mean and deviation over time, through a GRU or not."""
+    """Mixes the encoder's layers, then takes the mean and deviation over time, through a GRU or not.
+
+    With `probe`, a `Probe` reads up to that many of the first layers, and gives `probe_share` of each logit.
+    """
 
     def __init__(
         self,
@@ -25,8 +31,13 @@ class VoiceNetwork(nn.Module):
         pooling: Literal["statistics", "gru"] = "statistics",
         width: int = 256,
         dropout: float = 0.1,
+        probe: int = 0,
+        probe_share: float = 0.75,
+        kinds: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
+        if probe < 0 or not 0 <= probe_share <= 1:
+            raise MienError("voice needs a probe of 0 layers or more, and a probe_share from 0 to 1.")
         ((samples,),) = shapes.values()
         self.backbone = SpeechEncoder(backbone, layers, halve_after, distortion, samples)
         if frozen:
@@ -36,17 +47,22 @@ class VoiceNetwork(nn.Module):
         self.gru = nn.GRU(width, width, 2, batch_first=True, dropout=dropout) if pooling == "gru" else None
         self.summarise = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * width, width), nn.LayerNorm(width))
         self.heads = Heads(width, tasks)
+        probe = min(probe, layers)
+        self.probe = Probe(probe, self.backbone.width, tasks, kinds or {}, probe_share) if probe else None
 
     def forward(self, streams: Streams) -> Outputs:
-        (speech,) = streams.values()
-        states, mask = self.backbone(speech.values[:, 0])
-        mixed = sum(
-            share * functional.layer_norm(state, (self.backbone.width,))
-            for share, state in zip(self.mix.softmax(0), states[1:], strict=True)
-        )
+        states, mask = self.encoded(streams)
+        mixed = sum(share * state for share, state in zip(self.mix.softmax(0), states, strict=True))
         frames = self.project(mixed).float()
         if self.gru:
             frames = self.gru(frames)[0].float()
-        return self.heads(
+        outputs = self.heads(
             self.summarise(torch.cat([masked_mean(frames, mask), masked_std(frames, mask)], -1))
         )
+        return self.probe(outputs, states, mask) if self.probe else outputs
+
+    def encoded(self, streams: Streams) -> tuple[list[Tensor], Tensor]:
+        """Give each layer's normalised frames, and their mask."""
+        (speech,) = streams.values()
+        states, mask = self.backbone(speech.values[:, 0])
+        return [functional.layer_norm(state, (self.backbone.width,)) for state in states[1:]], mask

@@ -19,12 +19,13 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from mien.errors import MienError
 from mien.networks.ridge import Ridge
 from mien.networks.streams import Stream, Streams
+from mien.networks.voice import VoiceNetwork
 from mien.storage import replacing
 from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Lesson
 from mien.training.objective import Objective
 from mien.training.recipe import StageRecipe
-from mien.training.solving import choose_on_dev, solve
+from mien.training.solving import choose_on_dev, solve_probe, solve_ridge
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def fit(
     if hasattr(network, "fit"):
         return _at_once({"dev": choose_on_dev(network, lesson, device)})
     if isinstance(network, Ridge):
-        solve(network, lesson, device)
+        solve_ridge(network, lesson, device)
         return _at_once(DevScorer(lesson)(_answers(network, lesson, device)))
     optimiser = _optimiser(network, recipe)
     judged = copy.deepcopy(network).requires_grad_(False) if recipe.average else network
@@ -87,7 +88,7 @@ def fit(
                     recipe, group["peak"], epoch + (step + 0.5) / len(groups), progress.halvings
                 )
             streams, targets, _ = lesson.augmented(batch)
-            with _precision(recipe, device):
+            with lesson.precision(device):
                 with torch.no_grad():
                     views = [streams, _mirrored(streams)] if recipe.mirror else [streams]
                     taught = [teacher(view) for teacher in teachers for view in views]
@@ -114,6 +115,11 @@ def fit(
                 torch.save(states | {"progress": asdict(progress), "kept": kept}, draft)
             saved = time.monotonic()
     network.load_state_dict(kept)
+    if isinstance(network, VoiceNetwork) and network.probe:
+        torch.manual_seed(seed)
+        solve_probe(network, network.probe, lesson, device)
+        progress.kept = progress.kept | score(_answers(network, lesson, device))
+        log.info("%s: with its probe  dev %.3f", recipe.name, progress.kept["dev"])
     if ranks > 1:
         accelerator.free_memory()
     return progress
@@ -167,13 +173,6 @@ def _optimiser(network: nn.Module, recipe: StageRecipe) -> torch.optim.Optimizer
     return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimiser](settings, fused=True)
 
 
-def _precision(recipe: StageRecipe, device: torch.device) -> torch.autocast:
-    mixed = (
-        torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else recipe.bfloat16
-    )
-    return torch.autocast(device.type, torch.bfloat16, enabled=mixed)
-
-
 def _average(average: nn.Module, network: nn.Module, decay: float) -> None:
     old, new = (
         [tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
@@ -190,7 +189,7 @@ def _answers(network: nn.Module, lesson: Lesson, device: torch.device) -> list[n
     key = "features" if targets.recipe.kind == "identity" else task
     size = 1 if lesson.recipe.unit == "sequence" else 2 * lesson.recipe.batch
     groups = np.array_split(np.arange(len(lesson.dev)), math.ceil(len(lesson.dev) / size))
-    with _precision(lesson.recipe, device):
+    with lesson.precision(device):
         return [
             row
             for batch in lesson.batches(lesson.dev, groups, device)

@@ -118,6 +118,11 @@ class Lesson:
             streams = {name: Stream(values.float(), mask) for name, (values, mask) in moved.streams.items()}
             yield moved._replace(streams=streams)
 
+    def precision(self, device: torch.device) -> torch.autocast:
+        cuda = device.type == "cuda"
+        mixed = torch.cuda.is_bf16_supported(including_emulation=False) if cuda else self.recipe.bfloat16
+        return torch.autocast(device.type, torch.bfloat16, enabled=mixed)
+
     def augmented(self, batch: Batch) -> Batch:
         if not self.recipe.augment:
             return batch

@@ -1,16 +1,22 @@
-"""Fitting the networks that take no gradient steps."""
+"""Fitting the weights that take no gradient steps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
+from mien.networks.probe import Probe
 from mien.networks.ridge import Ridge
+from mien.networks.voice import VoiceNetwork
+from mien.tracks import Array
 from mien.training.dev_scores import DevScorer
-from mien.training.lesson import Lesson
+from mien.training.lesson import Batch, Lesson
 from mien.training.samples import Sample
 
 
@@ -30,20 +36,56 @@ def choose_on_dev(network: Any, lesson: Lesson, device: torch.device) -> float:
 
 
 @torch.no_grad()
-def solve(network: Ridge, lesson: Lesson, device: torch.device) -> None:
-    """Solve for the weights on train, and scale them on dev."""
+def solve_ridge(network: Ridge, lesson: Lesson, device: torch.device) -> None:
+    order = np.arange(len(lesson.train))
+    train = partial(_served, lesson, lesson.train, order, device)
+    _solve(network, train, order, _served(lesson, lesson.dev, np.arange(len(lesson.dev)), device), lesson)
 
-    def pooled(samples: Sequence[Sample]) -> tuple[Tensor, dict[str, Tensor]]:
-        groups = np.array_split(np.arange(len(samples)), math.ceil(len(samples) / lesson.recipe.batch))
-        parts = [
-            (network.pooled(batch.streams), batch.targets)
-            for batch in lesson.batches(samples, groups, device)
-        ]
+
+@torch.no_grad()
+def solve_probe(network: VoiceNetwork, probe: Probe, lesson: Lesson, device: torch.device) -> None:
+    """The probe learns from each training sample as it is, and once more as a stage may augment it."""
+
+    def heard(batches: Iterable[Batch]) -> Iterator[Batch]:
+        for streams, targets, kin in batches:
+            with lesson.precision(device):
+                states, mask = network.encoded(streams)
+            yield Batch(probe.statistics(states, mask), probe.as_classes(targets), kin)
+
+    network.eval()
+    # Samples of like length share a batch, so that little of it is padding.
+    orders = [lesson.lengths.argsort(kind="stable")]
+    train = list(heard(_served(lesson, lesson.train, orders[0], device)))
+    if lesson.recipe.augment:
+        harsh = replace(lesson, recipe=lesson.recipe.model_copy(update={"strength": 1.0, "mixup": 0.0}))
+        orders.append(torch.randperm(len(lesson.train)).numpy())
+        train += heard(map(harsh.augmented, _served(lesson, lesson.train, orders[1], device)))
+    dev = heard(_served(lesson, lesson.dev, np.arange(len(lesson.dev)), device))
+    _solve(probe.ridge, lambda: train, np.concatenate(orders), dev, lesson)
+    probe.solved.fill_(True)
+
+
+def _served(lesson: Lesson, samples: Sequence[Sample], order: Array, device: torch.device) -> Iterator[Batch]:
+    return lesson.batches(samples, np.array_split(order, math.ceil(len(order) / lesson.recipe.batch)), device)
+
+
+def _solve(
+    ridge: Ridge, train: Callable[[], Iterable[Batch]], order: Array, dev: Iterable[Batch], lesson: Lesson
+) -> None:
+    """Solve for the weights on train, whose samples come in this order, and scale them on dev."""
+
+    def pooled(batches: Iterable[Batch]) -> tuple[Tensor, dict[str, Tensor]]:
+        parts = [(ridge.pooled(batch.streams), batch.targets) for batch in batches]
         targets = {task: torch.cat([own[task] for _, own in parts]) for task in lesson.targets}
         return torch.cat([features for features, _ in parts]), targets
 
-    network.train()
-    pooled(lesson.train)  # finds the scale of each feature
-    network.eval()
-    network.solve(*pooled(lesson.train), torch.tensor(lesson.weights * len(lesson.train), device=device))
-    network.sharpen(*pooled(lesson.dev))
+    ridge.train()
+    pooled(train())  # finds the scale of each feature
+    ridge.eval()
+    features, targets = pooled(train())
+    weights = lesson.weights[order] / lesson.weights[order].sum() * len(lesson.train)
+    corpora = pd.factorize(lesson.corpora[[sample.row for sample in lesson.train]])[0][order]
+    ridge.solve(
+        features, targets, *(torch.tensor(given, device=features.device) for given in (weights, corpora))
+    )
+    ridge.sharpen(*pooled(dev))

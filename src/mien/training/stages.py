@@ -219,8 +219,8 @@ def _record(place: Path) -> Trained:
 
 
 def _carry_over(network: Any, place: Path) -> None:
-    """Start from another stage's weights. Only heads may differ in name or size."""
-    own = network.state_dict()
+    """Start from another stage's weights. Only heads may differ in name or size; a probe starts afresh."""
+    own = {key: value for key, value in network.state_dict().items() if not key.startswith("probe.")}
     weights = {
         key: value
         for key, value in load_file(place.with_suffix(".safetensors")).items()
