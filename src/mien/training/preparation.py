@@ -14,7 +14,16 @@ from mien.tracks import Array
 from mien.training.lesson import Lesson
 from mien.training.material import Material
 from mien.training.recipe import StageRecipe, nearest
-from mien.training.samples import Sample, chunks, cut, draw_weights, pair, signals_in, with_curves
+from mien.training.samples import (
+    Sample,
+    chunks,
+    cut,
+    draw_weights,
+    pair,
+    pair_weights,
+    signals_in,
+    with_curves,
+)
 from mien.training.targets import Targets
 
 MOST_NOISES = 2000
@@ -125,7 +134,7 @@ def prepare(
         signals = [model.description.signals_of(name)[0] for name in recipe.inputs]
         real = [sample for sample in train if len(signals_in(sample, signals)) > 1]
         train = real + pair(train, signals, names[trained], weights, recipe, seed)
-        weights = np.full(len(train), 1 / len(train))
+        weights = pair_weights(recipe, train, signals, names)
         dev = [sample for sample in dev if len(signals_in(sample, signals)) > 1] or dev
     ragged = recipe.unit == "step" and bool(source and source.ragged)
     return Lesson(

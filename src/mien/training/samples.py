@@ -116,3 +116,16 @@ def pair(
         ]
         pairs.append(Sample(parts[min(taken, key=bland.__contains__)].row, inputs))
     return pairs
+
+
+def pair_weights(recipe: StageRecipe, pairs: Sequence[Sample], signals: Sequence[str], names: Array) -> Array:
+    """Weigh each pair by the "SIGNAL/LABEL" shares of the signals that it has. `names` is by row."""
+    weights = np.array(
+        [
+            np.prod(
+                [recipe.shares.get(f"{signal}/{names[one.row]}", 1) for signal in signals_in(one, signals)]
+            )
+            for one in pairs
+        ]
+    )
+    return weights / weights.sum()
