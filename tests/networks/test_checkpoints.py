@@ -50,6 +50,15 @@ def test_a_checkpoint_cut_at_any_byte_is_refused(tmp_path, rows):
             read_weights(path)
 
 
+def test_a_checkpoint_of_many_storages_cut_at_any_byte_is_refused(tmp_path):
+    torch.save(weights(), path := tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at])
+        with pytest.raises(MienError, match="damaged"):
+            read_weights(path)
+
+
 def test_a_damaged_checkpoint_gives_weights_or_a_message(tmp_path):
     path, chance = tmp_path / "a.pth", random.Random(0)
     whole, refused = old_checkpoint(path, torch.ones(3, 2)), 0

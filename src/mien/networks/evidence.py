@@ -11,6 +11,11 @@ from mien.networks.streams import Outputs, Shapes, Stream, Streams, Tasks, maske
 NEVER = -1e4  # log-odds
 
 
+def rival_odds(odds: Tensor) -> Tensor:
+    """Give, for each label, the log of all the other labels' summed odds. Both are (batch, label)."""
+    return (odds[:, None] + NEVER * torch.eye(int(odds.shape[-1]), device=odds.device)).logsumexp(-1)
+
+
 class Evidence(nn.Module):
     """One signal's pooled logits, weighed by one slope where they speak for a label and another against.
 
@@ -75,6 +80,5 @@ class EvidenceFusion(nn.Module):
             outputs[task] = outputs[task] + evidence(streams[name])
         for task, log_exclusion in self.log_exclusions.items():
             odds = outputs[task]
-            others = odds[:, None] + NEVER * torch.eye(int(odds.shape[-1]), device=odds.device)
-            outputs[task] = odds - functional.softplus(others.logsumexp(-1) + log_exclusion)
+            outputs[task] = odds - functional.softplus(rival_odds(odds) + log_exclusion)
         return {"features": torch.cat(list(outputs.values()), -1)} | outputs

@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from mien.networks.evidence import NEVER
+from mien.networks.evidence import rival_odds
+from mien.networks.inputs import functionals
 from mien.networks.ridge import Ridge
-from mien.networks.streams import Outputs, Stream, Streams, Tasks, masked_mean, masked_std
+from mien.networks.streams import Outputs, Stream, Streams, Tasks
 
 PENALTY, BLINDNESS = 10.0, 30.0
 
@@ -46,9 +47,7 @@ class Probe(nn.Module):
             return outputs
         answers = self.ridge(self.statistics(states, mask))
         for task in self.multilabel:
-            scores = answers[task]
-            others = scores[:, None] + NEVER * torch.eye(int(scores.shape[-1]), device=scores.device)
-            answers[task] = (scores - others.logsumexp(-1))[:, :-1]
+            answers[task] = (answers[task] - rival_odds(answers[task]))[:, :-1]
         return outputs | {
             task: (1 - self.share) * outputs[task] + self.share * answers[task]
             for task in self.ridge.heads.layers
@@ -56,9 +55,7 @@ class Probe(nn.Module):
 
     def statistics(self, states: Sequence[Tensor], mask: Tensor) -> Streams:
         """Give the ridge's input."""
-        parts = [
-            pool(state.float(), mask) for state in states[: self.layers] for pool in (masked_mean, masked_std)
-        ]
+        parts = [functionals(Stream(state.float(), mask)) for state in states[: self.layers]]
         return {"layers": Stream(torch.cat(parts, -1)[:, None], mask[:, :1])}
 
     def as_classes(self, targets: Mapping[str, Tensor]) -> dict[str, Tensor]:

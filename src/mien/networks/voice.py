@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mien.errors import MienError
+from mien.networks.inputs import functionals
 from mien.networks.probe import Probe
 from mien.networks.speech_encoders import SpeechEncoder
-from mien.networks.streams import Heads, Outputs, Shapes, Streams, Tasks, masked_mean, masked_std
+from mien.networks.streams import Heads, Outputs, Shapes, Stream, Streams, Tasks
 
 
 class VoiceNetwork(nn.Module):
@@ -56,9 +57,7 @@ class VoiceNetwork(nn.Module):
         frames = self.project(mixed).float()
         if self.gru:
             frames = self.gru(frames)[0].float()
-        outputs = self.heads(
-            self.summarise(torch.cat([masked_mean(frames, mask), masked_std(frames, mask)], -1))
-        )
+        outputs = self.heads(self.summarise(functionals(Stream(frames, mask))))
         return self.probe(outputs, states, mask) if self.probe else outputs
 
     def encoded(self, streams: Streams) -> tuple[list[Tensor], Tensor]:

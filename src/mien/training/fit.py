@@ -17,9 +17,9 @@ from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from mien.errors import MienError
+from mien.networks.probe import Probe
 from mien.networks.ridge import Ridge
 from mien.networks.streams import Stream, Streams
-from mien.networks.voice import VoiceNetwork
 from mien.storage import replacing
 from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Lesson
@@ -115,9 +115,9 @@ def fit(
                 torch.save(states | {"progress": asdict(progress), "kept": kept}, draft)
             saved = time.monotonic()
     network.load_state_dict(kept)
-    if isinstance(network, VoiceNetwork) and network.probe:
+    if isinstance(getattr(network, "probe", None), Probe):
         torch.manual_seed(seed)
-        solve_probe(network, network.probe, lesson, device)
+        solve_probe(network, lesson, device)
         progress.kept = progress.kept | score(_answers(network, lesson, device))
         log.info("%s: with its probe  dev %.3f", recipe.name, progress.kept["dev"])
     if ranks > 1:

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from mien.networks.probe import Probe
 from mien.networks.ridge import Ridge
-from mien.networks.voice import VoiceNetwork
 from mien.tracks import Array
 from mien.training.dev_scores import DevScorer
 from mien.training.lesson import Batch, Lesson
@@ -43,8 +42,9 @@ def solve_ridge(network: Ridge, lesson: Lesson, device: torch.device) -> None:
 
 
 @torch.no_grad()
-def solve_probe(network: VoiceNetwork, probe: Probe, lesson: Lesson, device: torch.device) -> None:
+def solve_probe(network: Any, lesson: Lesson, device: torch.device) -> None:
     """The probe learns from each training sample as it is, and once more as a stage may augment it."""
+    probe: Probe = network.probe
 
     def heard(batches: Iterable[Batch]) -> Iterator[Batch]:
         for streams, targets, kin in batches:
