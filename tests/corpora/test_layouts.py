@@ -65,6 +65,19 @@ def test_meetings_have_a_row_for_each_turn_that_can_be_read(tree, load):
     assert table[["start", "end", "speaker"]].to_numpy().tolist() == [[1.5, 3.5, "meetings/ann"]]
 
 
+def test_facial_expressions_keeps_named_people_whose_raters_agree(tree, load):
+    legend = (
+        "user.id,image,emotion\n1,Ann_Lee_0001.jpg,HAPPINESS\n2,Ann_Lee_0002.jpg,neutral\n"
+        "3,Ann_Lee_0002.jpg,anger\n1,Bo_0001.jpg,neutral\n2,Bo_0001.jpg,NEUTRAL\n1,faces.jpg,anger\n"
+    )
+    photos = ("Ann_Lee_0001", "Ann_Lee_0002", "Ann_Lee_0003", "Bo_0001", "faces")
+    root = tree(*(f"images/{name}.jpg" for name in photos), texts={"data/legend.csv": legend})
+    assert load("facial-expressions", root)[["speaker", "emotion"]].to_numpy().tolist() == [
+        ["facial-expressions/ann_lee", "happiness"],
+        ["facial-expressions/bo", "neutral"],
+    ]
+
+
 def test_esc_10_as_published(tree, load):
     root = tree("001 - Dog bark/1-100032-A.ogg", "audio/2-100648-A-41.wav", "audio/1-100038-A-14.wav")
     assert load("esc-10", root)["class"].tolist() == ["dog-bark", "chainsaw"]

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 CORPORA = (
     "aesdd", "affectnet", "banglaser", "baved", "colbert", "common-voice", "coraa-ser", "crema-d", "elan",
-    "emobank", "emodb", "emogator", "emotiontts", "emovo", "esc-10", "ferplus", "folders", "goemotions",
-    "iemocap", "javanese", "librispeech", "meetings", "meld", "mosei", "muse-humor", "muse-reaction",
-    "muse-stress", "negations", "nemo", "ramas", "ravdess", "speechocean", "stress-predict", "xed",
+    "emobank", "emodb", "emogator", "emotiontts", "emovo", "esc-10", "facial-expressions", "ferplus",
+    "folders", "goemotions", "iemocap", "javanese", "librispeech", "meetings", "meld", "mosei", "muse-humor",
+    "muse-reaction", "muse-stress", "negations", "nemo", "ramas", "ravdess", "speechocean", "stress-predict",
+    "xed",
 )  # fmt: skip
 # A user's own recordings: the corpus is named after the manifest, and speakers keep their names.
 OWN = ("elan", "folders", "results")
