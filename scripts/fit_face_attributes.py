@@ -18,7 +18,7 @@ from torch import nn
 
 from mien.corpora.manifest import read_manifests
 from mien.extraction import extract_tracks
-from mien.faces.attributes import SIZE, shrunk
+from mien.faces.face import SHRUNK, shrunk
 from mien.features.catalogue import Request
 from mien.media.photo import read_photo
 from mien.tracks import Array
@@ -53,10 +53,10 @@ def covered(face: Array, other: Array, random: np.random.Generator) -> Array:
     top, width = random.uniform(0.42, 0.66), random.uniform(0.22, 0.5)
     outline = [(0, top), (width, top + 0.07), (width * 0.9, 0.88), (width / 3, 1), (-width / 3, 1)]
     outline += [(-width * 0.9, 0.88), (-width, top + 0.07)]
-    corners = (np.array(outline) + np.array([0.5, 0]) + random.normal(0, 0.025, (7, 2))) * SIZE
-    cover = cv2.fillPoly(np.zeros((SIZE, SIZE), np.float32), [corners.round().astype(np.int32)], (1,))
+    corners = (np.array(outline) + np.array([0.5, 0]) + random.normal(0, 0.025, (7, 2))) * SHRUNK
+    cover = cv2.fillPoly(np.zeros((SHRUNK, SHRUNK), np.float32), [corners.round().astype(np.int32)], (1,))
     cover = cv2.GaussianBlur(cover, (3, 3), random.uniform(0.3, 1))
-    down, across = np.indices((SIZE, SIZE)) / SIZE - 0.5
+    down, across = np.indices((SHRUNK, SHRUNK)) / SHRUNK - 0.5
     is_skin, angle = random.random() < 0.3, random.normal(0, 0.15)
     fill = np.median(face[8:30, 12:36]) * random.uniform(0.8, 1.15) if is_skin else random.uniform(10, 250)
     angle = random.uniform(0, np.pi) if is_skin else angle
@@ -66,23 +66,25 @@ def covered(face: Array, other: Array, random: np.random.Generator) -> Array:
     shade = 1 + random.normal(0, 0.25) * across + random.normal(0, 0.25) * down - random.random() * across**2
     fill = fill * (shade - random.uniform(0, 0.4 if is_skin else 0.2) * folds.clip(0) ** 4)
     if random.random() < 0.35:
-        printed = np.rot90(np.roll(other, random.integers(0, SIZE, 2), (0, 1)), random.choice([1, 3]))
+        printed = np.rot90(np.roll(other, random.integers(0, SHRUNK, 2), (0, 1)), random.choice([1, 3]))
         fill = fill + random.uniform(0.1, 0.7) * (printed - printed.mean())
     return (face + cover * (fill.clip(0, 255) - face)).astype(np.float32)
 
 
 def varied(face: Array, random: np.random.Generator) -> Array:
     """Frame, mirror and blur a face anew."""
-    matrix = cv2.getRotationMatrix2D((SIZE / 2, SIZE / 2), random.normal(0, 6), np.exp(random.normal(0, 0.1)))
+    matrix = cv2.getRotationMatrix2D(
+        (SHRUNK / 2, SHRUNK / 2), random.normal(0, 6), np.exp(random.normal(0, 0.1))
+    )
     matrix[:, 2] += random.normal(0, 1.6, 2)
-    face = cv2.warpAffine(face, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
+    face = cv2.warpAffine(face, matrix, (SHRUNK, SHRUNK), borderMode=cv2.BORDER_REPLICATE)
     if random.random() < 0.2:
         face = cv2.GaussianBlur(face, (5, 5), random.uniform(0.5, 1.3))
     return face[:, :: random.choice([-1, 1])]
 
 
 class FaceAttributes(nn.Module):
-    """(batch, SIZE, SIZE) grey levels -> (batch, 2) logits: smiling, and covered."""
+    """(batch, SHRUNK, SHRUNK) grey levels -> (batch, 2) logits: smiling, and covered."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -90,7 +92,7 @@ class FaceAttributes(nn.Module):
         for inputs, outputs, stride in ((1, 16, 2), (16, 32, 2), (32, 32, 1), (32, 64, 2), (64, 64, 2)):
             convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
             layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
-        self.layers = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64 * (SIZE // 16) ** 2, 2))
+        self.layers = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64 * (SHRUNK // 16) ** 2, 2))
 
     def forward(self, faces: torch.Tensor) -> torch.Tensor:
         centred = faces[:, None] - faces.mean((1, 2))[:, None, None, None]

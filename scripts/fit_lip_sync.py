@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mien.faces.mouth import mouth_features
+from mien.faces.measures import mouth_features
 from mien.faces.tracking import Tracker
 from mien.intervals import contains
 from mien.media.decode import Recording

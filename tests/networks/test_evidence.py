@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mien.networks.evidence import EvidenceFusion
+from mien.networks.evidence import EvidenceFusion, Shifted
 from mien.networks.streams import Stream
 
 KINDS = {"emotion": "multilabel"}
@@ -33,3 +33,13 @@ def test_signals_that_disagree_cancel_into_neutral_unless_labels_are_rivals():
     shared = fused(signals, rivals=True)
     assert shared[0] == pytest.approx(shared[1]) and shared[0] > 0.35
     assert shared.sum() <= 1
+
+
+def test_each_label_gets_the_least_shift_that_scores_best():
+    logits = torch.linspace(-3, 3, 48)[:, None].repeat(1, 3)
+    truth = logits > torch.tensor([-1.0, 2.0, 0.0])
+    streams = {"a.emotion": Stream(logits[:, None], torch.ones(48, 1, dtype=torch.bool))}
+    network = Shifted({"a.emotion": (3,)}, {"emotion": 3})
+    network.fit(streams, lambda outputs: ((outputs["emotion"] > 0) == truth).float().mean().item())
+    assert network.shifts.tolist() == [1.0, -2.0, 0.0]
+    assert torch.equal(network(streams)["emotion"] > 0, truth)

@@ -17,7 +17,7 @@ from mien.networks.inputs import Standardiser
 from mien.networks.late_fusion import ConcatenatedProbabilities, WeightedProbabilities
 from mien.networks.sequences import Recurrence, SelfAttention, plain_attention
 from mien.networks.streams import Stream
-from mien.networks.temma import Embedding, StreamAttention, sinusoids
+from mien.networks.temma import InputEmbedding, StreamAttention, sinusoids
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +141,7 @@ def test_positions_are_sinusoids_of_base_1000():
 
 def test_the_embedding_is_ten_causal_convolutions_that_reach_back_124_steps():
     embedding, (values, mask) = (
-        Embedding(3, 32, 5, 3, dropout=0).double(),
+        InputEmbedding(3, 32, 5, 3, dropout=0).double(),
         whole(torch.randn(1, 140, 3).double()),
     )
     changed = values.clone()

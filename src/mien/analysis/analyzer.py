@@ -15,9 +15,8 @@ from typing import IO, TYPE_CHECKING, TypeAlias, cast
 import numpy as np
 
 from mien.analysis.assembly import Origin, assemble
-from mien.analysis.companions import signal_files, transcript_of
 from mien.analysis.live import Live
-from mien.analysis.reader import Reader
+from mien.analysis.reader import Reader, signal_files, transcript_of
 from mien.analysis.result import Result
 from mien.errors import UNPAIRED_NOTE, MienError
 from mien.extraction.diarization import BLOCK, Diarizer

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mien.analysis.analyzer import Progress, load_analyzer
-from mien.analysis.companions import BODY_SUFFIXES, FEATURE_SUFFIXES
+from mien.analysis.reader import BODY_SUFFIXES, FEATURE_SUFFIXES
 from mien.batch.folders import Placement, Receipt, stamp
 from mien.batch.result_folder import ResultFolder
 from mien.batch.settings import Settings, SetupError, stored_options

@@ -3,6 +3,8 @@
 import gc
 import importlib
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from mien.errors import MienError
@@ -56,3 +58,15 @@ def main() -> None:
         sys.exit(f"mien: {error}")
     finally:
         gc.freeze()  # With torch loaded, Python would spend a second on collecting garbage as it exits.
+
+
+@contextmanager
+def counting(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function to call with the items done and their total. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

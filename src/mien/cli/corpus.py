@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mien.cli.counting import counting
+from mien.cli import counting
 from mien.corpora.catalogue import CORPORA, write_corpus
 from mien.errors import MienError, counted
 from mien.storage import keeping_edits

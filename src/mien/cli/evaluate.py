@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mien.cli.counting import counting
+from mien.cli import counting
 
 if TYPE_CHECKING:
     from mien.evaluation import Evaluation

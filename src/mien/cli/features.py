@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mien.cli.counting import counting
+from mien.cli import counting
 from mien.errors import MienError, counted
 from mien.options import parse_list
 

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from mien.options import Options
-from mien.speech.activity import RATE
+from mien.speech.activity import RATE, speaking_channels
 from mien.speech.buffer import MIX, AudioBuffer
-from mien.speech.channels import speaking_channels
 from mien.speech.clustering import SpeakerClustering
 from mien.speech.embedding import Embedding, load_embedder
 from mien.speech.links import SegmentEvidence

@@ -79,7 +79,7 @@ class FaceHistory:
         return rows[bisect_left(rows["time"], span.start) : bisect_right(rows["time"], span.end)].copy()
 
     def note_mouth(self, face: "Face", slow: bool = False) -> None:
-        from mien.faces.mouth import mouth_features
+        from mien.faces.measures import mouth_features
 
         time = face.frame.time
         # A picture that was given as a crop has no landmarks to measure the mouth by.

@@ -1,13 +1,18 @@
-"""One person's face in one frame."""
+"""One person's face in one frame: its crop, its quality, and whether it smiles or is covered."""
 
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import cv2
+import numpy as np
 
-from mien.faces.attributes import smile_and_cover
 from mien.faces.mesh import STABLE, Pose, extent, framing, head_pose
 from mien.faces.regions import Region
 from mien.media.frame import Frame
+from mien.models.decisions import sigmoid
+from mien.models.graph import open_session
 from mien.tracks import Array
 
 CROP = 96
@@ -18,6 +23,9 @@ TURN = (65, 30)  # degrees away from the camera
 CONTRAST = (2, 10)  # standard deviation of grey levels
 DETAIL = (0.15, 0.45)  # deviation of the Laplacian, over the contrast; 99% of FER+ pictures have 0.42
 INSIDE = (0.6, 1.0)  # share of the stable points within the picture
+
+SHRUNK = 48  # pixels, as in FER+
+ATTRIBUTES = Path(__file__).parents[1] / "models" / "faces" / "attributes.onnx"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +80,19 @@ def _quality(frame: Frame, landmarks: Array, region: Region, pose: Pose, crop: A
         (inside, INSIDE),
     )
     return float(max(0, min(1, *((value - bad) / (good - bad) for value, (bad, good) in measures))))
+
+
+def shrunk(crop: Array) -> Array:
+    return cv2.resize(crop, (SHRUNK, SHRUNK), interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def smile_and_cover(crop: Array) -> tuple[float, float]:
+    """Give the probabilities that a grey, upright face smiles, and that its mouth is covered."""
+    (logits,) = _session().run(None, {"face": shrunk(crop)[None]})[0]
+    smile, cover = sigmoid(logits).tolist()
+    return smile, cover
+
+
+@cache
+def _session() -> Any:
+    return open_session(ATTRIBUTES)

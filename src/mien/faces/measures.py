@@ -1,4 +1,4 @@
-"""A face's smile, brows, eyes and direction in each frame, and those against the person's resting face."""
+"""A face's smile, brows, eyes and direction, also against the person's resting face, and its mouth."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.faces.eyes import Eye, measure_eye
 from mien.faces.face import Face
-from mien.faces.mesh import LEFT_EYE, RIGHT_EYE, head_axes
+from mien.faces.mesh import BRIDGE, LEFT_EYE, NOSE_BASE, RIGHT_EYE, head_axes
 from mien.tracks import Array
 
 # Brows and eyes are not measured in a face that is narrower, in pixels, or turned further, in degrees.
@@ -34,6 +34,14 @@ IRIS_OUTWARD, IRIS_UP, IRIS_BY_YAW, EYEBALL = 0.058, 0.07, -0.002, 0.42
 HEAD_SPREAD, GAZE_SPREAD = 30, 25
 # The iris network costs as much as the mesh, so it runs again only when this part of the crop has changed.
 EYE_BAND, SAME_EYES = np.s_[24:46, 18:78], 0.96  # a correlation that misses no blink in 930 frames
+
+# Landmarks and their mirror images: down the middle of the face, and then around the lips.
+MIDDLE = [13, 14, 0, 17, 152, 18, 164]
+LEFT, RIGHT = [37, 82, 87, 84, 40, 80, 88, 91, 78, 61], [267, 312, 317, 314, 270, 310, 318, 321, 308, 291]
+# The mouth in a face's crop, and the size that it is shrunk to. Its pixels show the teeth and the tongue.
+PATCH, PATCH_SIZE = np.s_[56:92, 28:68], (10, 12)
+# Brings the pixels' changes to the scale of the landmarks'. Chosen on dev speakers.
+PIXEL_WEIGHT = 0.04
 
 
 class FaceMeter:
@@ -94,3 +102,19 @@ def _brows(landmarks: Array) -> Array:
     across, down, _ = head_axes(landmarks) @ landmarks.T / math.dist(*landmarks[[LEFT_EYE[0], RIGHT_EYE[1]]])
     eyes, gap = down[[*LEFT_EYE, *RIGHT_EYE]].mean(), across[INNER_BROWS] @ [-0.5, -0.5, 0.5, 0.5]
     return np.array([eyes - down[BROWS].mean(), eyes - down[INNER_BROWS].mean() + gap])
+
+
+def mouth_features(landmarks: Array, crop: Array) -> Array:
+    """Describe a mouth for lip synchrony, in the head's own axes, with its two halves averaged.
+
+    The first two values are the heights of the lips' inner edges, in spans of the eyes' outer corners.
+    """
+    own = (landmarks[[*MIDDLE, *LEFT, *RIGHT]] - landmarks[[BRIDGE, NOSE_BASE]].mean(axis=0)) @ head_axes(
+        landmarks
+    ).T
+    own /= math.dist(landmarks[LEFT_EYE[0]], landmarks[RIGHT_EYE[1]])
+    middle, left, right = np.split(own, [len(MIDDLE), len(MIDDLE) + len(LEFT)])
+    patch = cv2.resize(crop[PATCH], PATCH_SIZE, interpolation=cv2.INTER_AREA).astype(float)
+    half = (patch + patch[:, ::-1])[:, : PATCH_SIZE[0] // 2].ravel()
+    heights, widths = (left[:, 1] + right[:, 1]) / 2, right[:, 0] - left[:, 0]
+    return np.concatenate([middle[:, 1], heights, widths, PIXEL_WEIGHT * half / (half.mean() + 10)])

@@ -74,9 +74,9 @@ def _belongs(file: Path, recording: Path, top: Path) -> bool:
     foreign = [folder for folder in only_files if len(folder.parts) > len(top.parts)]
     if not foreign and len(only_files) > 1:
         return True  # This far apart on the disk, the recording's neighbours are other studies.
-    # Rivals are recordings of the same name whose paths differ from this one's by a single folder.
+    # Recordings of the same name, whose paths differ from this one's by a single folder.
     places = [(folder.parent, recording.parent.relative_to(folder)) for folder in only_recordings]
-    rivals = [
+    namesakes = [
         other
         for parent, below in [*places, *[(recording.parent, Path())] * bool(foreign)]
         for other in _recordings_by_name(parent, below, _listing_period()).get(_folded(recording.stem), [])
@@ -84,19 +84,19 @@ def _belongs(file: Path, recording: Path, top: Path) -> bool:
     ]
     if foreign and only_recordings:
         ours, theirs = ({_unnumbered(folder) for folder in folders} for folders in (only_recordings, foreign))
-        if rivals or ours & theirs:
+        if namesakes or ours & theirs:
             return False
         raise MienError(
             f"{file} is named like {recording}, but it lies in '{foreign[-1].name}' and the recording in "
             f"'{only_recordings[-1].name}'. If it is that recording's, give its own folder: {file.parent}"
         )
     unshared = len(only_recordings) + len(only_files)
-    if any(sum(map(len, _unshared_folders(other, file))) < unshared for other in rivals):
+    if any(sum(map(len, _unshared_folders(other, file))) < unshared for other in namesakes):
         return False
-    if rivals and only_recordings:
+    if namesakes and only_recordings:
         raise MienError(
-            f"{file} may belong to {recording} or to {rivals[0]}. Move it into a folder that is named like "
-            f"its recording's, such as '{only_recordings[-1].name}', or name the file."
+            f"{file} may belong to {recording} or to {namesakes[0]}. Move it into a folder that is named "
+            f"like its recording's, such as '{only_recordings[-1].name}', or name the file."
         )
     return True
 

@@ -19,7 +19,10 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 DTYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": np.bool_}
 
 
-def open_session(path: Path, device: str = "cpu", threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(
+    path: Path, device: str = "cpu", threads: int = 1, weights: Path | None = None
+) -> onnxruntime.InferenceSession:
+    """`weights` is the file that holds the graph's external data, if that lies in another folder."""
     if PROVIDERS.get(device) not in onnxruntime.get_available_providers():
         raise MienError(
             f"ONNX Runtime has no device '{device}' here. Use cpu, or install onnxruntime-gpu for cuda."
@@ -33,6 +36,9 @@ def open_session(path: Path, device: str = "cpu", threads: int = 1) -> onnxrunti
     options.enable_cpu_mem_arena = False  # Each graph would keep the most memory that it ever needed.
     # Idle threads would otherwise spin on the cores that decoding needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if weights:
+        content = weights.read_bytes()
+        options.add_external_initializers_from_files_in_memory([weights.name], [content], [len(content)])
     try:
         session = onnxruntime.InferenceSession(path, options, providers=[PROVIDERS[device]])
     except Exception as error:  # ONNX Runtime's errors share no narrower class.

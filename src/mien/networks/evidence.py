@@ -1,6 +1,6 @@
 """Calibration and fusion of earlier stages' logits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,10 @@ from mien.networks.streams import Outputs, Shapes, Stream, Streams, Tasks, maske
 from mien.tracks import TrackName
 
 NEVER = -1e4  # log-odds
+
+# Nearest to no shift first, so that a tie changes least.
+SHIFTS = sorted((step / 4 for step in range(-12, 13)), key=abs)
+ROUNDS = 2
 
 
 def rival_odds(odds: Tensor) -> Tensor:
@@ -91,3 +95,25 @@ class EvidenceFusion(nn.Module):
                 -1, 1
             )
         return {"features": torch.cat(list(outputs.values()), -1)} | outputs
+
+
+class Shifted(nn.Module):
+    """Answers one task with one input's mean logits, each shifted by what scores best on dev."""
+
+    def __init__(self, shapes: Shapes, tasks: Tasks) -> None:
+        super().__init__()
+        ((self.task, labels),) = tasks.items()
+        self.shifts = nn.Parameter(torch.zeros(labels), requires_grad=False)
+
+    def forward(self, streams: Streams) -> Outputs:
+        (logits,) = streams.values()
+        shifted = masked_mean(*logits) + self.shifts
+        return {"features": shifted.clone(), self.task: shifted}
+
+    def fit(self, streams: Streams, score: Callable[[Outputs], float]) -> None:
+        for label in ROUNDS * [*range(len(self.shifts))]:
+            scores = {}
+            for shift in SHIFTS:
+                self.shifts[label] = shift
+                scores[shift] = score(self(streams))
+            self.shifts[label] = max(scores, key=scores.__getitem__)

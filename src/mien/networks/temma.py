@@ -42,7 +42,7 @@ def sinusoids(time: int, width: int, device: torch.device) -> Tensor:
     return (torch.arange(time, device=device)[:, None] * rates + columns % 2 * math.pi / 2).sin()
 
 
-class Embedding(nn.Module):
+class InputEmbedding(nn.Module):
     def __init__(self, inputs: int, width: int, layers: int, kernel: int, dropout: float) -> None:
         super().__init__()
         self.width = width
@@ -139,7 +139,7 @@ class TEMMA(nn.Module):
         self.every_step = every_step
         self.inputs = Inputs(shapes)
         self.embeddings = nn.ModuleList(
-            Embedding(inputs, width, convolutions, kernel, dropout) for inputs in self.inputs.widths
+            InputEmbedding(inputs, width, convolutions, kernel, dropout) for inputs in self.inputs.widths
         )
         self.blocks = nn.ModuleList(Block(len(shapes), width, heads, dropout) for _ in range(blocks))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in shapes)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mien.cores import thread_pool
@@ -97,11 +96,7 @@ def _projected(weights: Mapping[str, Array], features: Array) -> list[Embedding]
 @cache
 def _ge2e() -> Any:
     # The graph holds no weights, only their places in its makers' checkpoint.
-    checkpoint, options = asset("speaker-embedding"), onnxruntime.SessionOptions()
-    weights, options.intra_op_num_threads = checkpoint.read_bytes(), 1
-    options.enable_cpu_mem_arena = False
-    options.add_external_initializers_from_files_in_memory([checkpoint.name], [weights], [len(weights)])
-    return onnxruntime.InferenceSession(GE2E_GRAPH, options, providers=["CPUExecutionProvider"])
+    return open_session(GE2E_GRAPH, weights=asset("speaker-embedding"))
 
 
 @cache

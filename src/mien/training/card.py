@@ -1,9 +1,18 @@
-"""A model's card: what it reads, what it learnt from, and what it may be used for."""
+"""A model's provenance and its card: what it learnt from, what it reads, and what it may be used for."""
 
 import math
 from collections.abc import Mapping
+from importlib.metadata import distributions
+from itertools import chain, islice
+from pathlib import Path
 
+import pandas as pd
+
+from mien.corpora import splits
 from mien.corpora.splits import SPLITS
+from mien.features.requests import learnt_features
+from mien.models.description import FILE as DESCRIPTION
+from mien.models.description import Description, read_description
 from mien.models.model import Model
 from mien.storage import replacing
 from mien.tables.writing import markdown_table, markdown_text
@@ -11,11 +20,54 @@ from mien.training.recipe import Recipe
 from mien.training.stages import Trained
 
 FILE = "CARD.md"
+LIBRARIES = ("mien", "torch", "transformers", "onnxruntime", "numpy")
 THRESHOLDED = ("multilabel", "binary")
 USE = (
     "It reads what people express, not what they feel. Do not use it to decide anything about a person. "
     "The EU AI Act bans emotion recognition at work and in education."
 )
+
+
+def provenance(
+    model: Description,
+    recipe: Recipe,
+    table: pd.DataFrame,
+    base: Description | None,
+    trained: Mapping[str, Trained],
+) -> dict[str, object]:
+    """Give what `model.json` keeps under `training`: the corpora, each split's speakers and the versions."""
+    speakers = splits.people(table)
+    # What it stands on has met people too, and they must not be taken for new ones.
+    others = [*filter(None, [base]), *learnt_features(model), *_parent_runs(trained)]
+    for split in ("train", "dev"):
+        met = (other.training.get("speakers", {}).get(split, ()) for other in others)
+        speakers[split] = sorted({*speakers[split], *chain(*met)})
+    dev = splits.units(table[table["split"] == "dev"])
+    seen = [
+        f"{other.name} learnt from some of the dev speakers, so dev scores lean high."
+        for other in others
+        if splits.among(dev, other.training.get("speakers", {}).get("train", ())).any()
+    ]
+    if base and recipe.base_stages:
+        held = {*speakers["test"], *base.training.get("speakers", {}).get("test", ())}
+        speakers["test"] = sorted(held.difference(speakers["train"], speakers["dev"]))
+    return {
+        "corpora": table.groupby(["corpus", "split"]).size().unstack(fill_value=0).to_dict("index"),
+        "speakers": speakers,
+        "caveats": splits.caveats(table) + splits.confounds(table, recipe.split.by) + seen,
+        "base": base.name if base else "",
+        "seed": recipe.seed,
+        "versions": {
+            name: found.version for name in LIBRARIES for found in islice(distributions(name=name), 1)
+        },
+    }
+
+
+def _parent_runs(trained: Mapping[str, Trained]) -> list[Description]:
+    """Describe the other runs that a stage started from or was taught by."""
+    stages = (one.stage for one in trained.values())
+    runs = {Path(name).parent for stage in stages for name in (stage.start_from, *stage.teachers)}
+    return [read_description(run) for run in sorted(runs - {Path()}) if (run / DESCRIPTION).is_file()]
 
 
 def write_card(model: Model, recipe: Recipe, trained: Mapping[str, Trained]) -> None:

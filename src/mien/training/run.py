@@ -7,8 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from importlib import import_module
-from importlib.metadata import distributions
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from mien.errors import MienError, nearest, needs_extra
 from mien.evaluation.measures import USUAL
 from mien.features.catalogue import feature_set
 from mien.features.frozen import torch_device
-from mien.features.requests import learnt_features, requests_of
+from mien.features.requests import requests_of
 from mien.models.description import (
     FILE,
     LAYERS,
@@ -39,7 +38,7 @@ from mien.networks.catalogue import network_class
 from mien.storage import replacing
 from mien.tables import write_table
 from mien.tracks import TrackName
-from mien.training.card import write_card
+from mien.training.card import provenance, write_card
 from mien.training.dev_scores import task_of
 from mien.training.estimators import ESTIMATORS
 from mien.training.mining import mine, search_table, write_mining
@@ -58,8 +57,6 @@ from mien.training.targets import read_targets
 from mien.training.thresholds import tuned
 
 log = logging.getLogger(__name__)
-
-LIBRARIES = ("mien", "torch", "transformers", "onnxruntime", "numpy")
 
 
 def train(
@@ -170,7 +167,7 @@ class ModelTrainer:
             stages=tuple(kept),
             tasks={name: task for name, task in self.description.tasks.items() if name in answered},
             inputs={name: self.description.inputs[name] for name in inputs},
-            training=self._provenance(),
+            training=provenance(self.description, self.recipe, self.table, self.base, self.trained),
         )
         if self.accelerator.is_main_process:
             self._write()
@@ -336,40 +333,6 @@ class ModelTrainer:
             self.description = replace(self.description, tasks={**self.description.tasks, name: task})
             settled = targets.recipe.model_copy(update={"threshold": task.threshold})
             self.targets[name] = replace(targets, recipe=settled)
-
-    def _provenance(self) -> dict[str, object]:
-        speakers = splits.people(self.table)
-        # What it stands on has met people too, and they must not be taken for new ones.
-        others = [*filter(None, [self.base]), *learnt_features(self.description), *self._parent_runs()]
-        for split in ("train", "dev"):
-            met = (other.training.get("speakers", {}).get(split, ()) for other in others)
-            speakers[split] = sorted({*speakers[split], *chain(*met)})
-        dev = splits.units(self.table[self.table["split"] == "dev"])
-        seen = [
-            f"{other.name} learnt from some of the dev speakers, so dev scores lean high."
-            for other in others
-            if splits.among(dev, other.training.get("speakers", {}).get("train", ())).any()
-        ]
-        if self.base and self.recipe.base_stages:
-            held = {*speakers["test"], *self.base.training.get("speakers", {}).get("test", ())}
-            speakers["test"] = sorted(held.difference(speakers["train"], speakers["dev"]))
-        counts = self.table.groupby(["corpus", "split"]).size().unstack(fill_value=0)
-        return {
-            "corpora": counts.to_dict("index"),
-            "speakers": speakers,
-            "caveats": splits.caveats(self.table) + splits.confounds(self.table, self.recipe.split.by) + seen,
-            "base": self.base.name if self.base else "",
-            "seed": self.recipe.seed,
-            "versions": {
-                name: found.version for name in LIBRARIES for found in islice(distributions(name=name), 1)
-            },
-        }
-
-    def _parent_runs(self) -> list[Description]:
-        """Describe the other runs that a stage started from or was taught by."""
-        stages = (trained.stage for trained in self.trained.values())
-        runs = {Path(name).parent for stage in stages for name in (stage.start_from, *stage.teachers)}
-        return [read_description(run) for run in sorted(runs - {Path()}) if (run / FILE).is_file()]
 
     def _write(self) -> None:
         history = [{"stage": name} | epoch for name, stage in self.trained.items() for epoch in stage.history]
