@@ -49,3 +49,11 @@ def test_brows_and_eyes_are_held_against_the_persons_own():
     done = against_rest(seen)
     for name, frame in ("brow_raise", 10), ("brow_lower", 20), ("eyes_closed", 30):
         np.testing.assert_allclose(done[name], np.arange(600) == frame, atol=0.01)
+
+
+def test_a_stern_face_at_rest_and_a_composed_speaker_are_neutral(analyzer, data):
+    still = analyzer.analyze(data / "faults/readings/resting-face-anger.jpg")
+    assert still.timeline["emotion"].tolist() == still.frames["emotion"].tolist() == ["neutral"]
+    talk = analyzer.analyze(data / "talks/composed-speech.mp4")
+    assert set(talk.timeline["face_emotion"]) == {"neutral"}
+    assert (talk.frames["emotion"] == "anger").mean() < 0.5

@@ -4,6 +4,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
 from mien.networks.emotion_fusion import EmotionFusion
+from mien.networks.pooled import ResidualHeads
 from mien.networks.streams import Batch, Stream, TrainingData
 from mien.networks.voice_heads import VoiceHeads
 
@@ -126,3 +127,30 @@ def test_a_blank_face_on_video_is_less_surely_neutral_and_a_still_is_left_alone(
     settings = {"video_trust": 0.5, "video_calm_trust": 0.25}
     found = [shown(logit, frames, **settings) for frames in (1, 20) for logit in (2.0, -2.0)]
     np.testing.assert_allclose(found, [2, -2, 1, -0.5], atol=1e-4)
+
+
+def read_window(logits, mask=None, **settings):
+    values = torch.tensor([logits], dtype=torch.float32)
+    mask = torch.tensor([mask or [True] * len(logits)])
+    labels = values.shape[-1]
+    fusion = EmotionFusion({"f.emotion": (labels,)}, {"emotion": labels}, KINDS, **settings)
+    return fusion({"f.emotion": Stream(values * mask[..., None], mask)})["emotion"][0].detach()
+
+
+def test_an_expression_that_is_held_counts_for_more_than_the_same_frames_in_flicker():
+    held, flickering = [[-1], [-1], [-1], [3], [3], [3]], [[-1], [3], [-1], [3], [-1], [3]]
+    found = [read_window(frames, flicker=0.5).item() for frames in (held, flickering, [[1]])]
+    np.testing.assert_allclose(found, [1 - 0.5 * 4 / 5, 1 - 0.5 * 4, 1], atol=1e-4)
+    padded = read_window([[3], [3], [0]], [True, True, False], flicker=0.5)
+    assert abs(padded.item() - 3) < 1e-4
+
+
+def test_blank_frames_do_not_choose_which_emotion_it_is():
+    assert read_window([[2, -3], [-12, -4], [-12, -4]]).argmax() == 0
+
+
+def test_residual_heads_start_as_the_encoder_that_they_correct():
+    values = torch.randn(5, 1, 4 + 2 + 3 + 1, generator=torch.Generator().manual_seed(0))
+    heads = ResidualHeads({"face.layers": (10,)}, {"emotion": 2, "sentiment": 3})
+    outputs = heads({"face.layers": Stream(values, torch.ones(5, 1, dtype=torch.bool))})
+    torch.testing.assert_close(torch.cat([outputs["emotion"], outputs["sentiment"]], -1), values[:, 0, 4:9])

@@ -138,7 +138,7 @@ def test_heads_are_trained_over_the_inner_layers_of_frozen_encoders(tiny, corpus
         "base_layers.prosody = ['/network/LayerNormalization_output_0', 'emotion']",
         "split = {dev_speakers = [], test_speakers = []}",
         "stages.fusion = {inputs = ['voice.emotion', 'face.emotion'], tasks = ['emotion'], pairs = 32}",
-        *(f"stages.{name}.epochs = 1" for name in ("face-affect", "face", "fusion")),
+        *(f"stages.{name}.epochs = 1" for name in ("face-heads", "face-affect", "face", "fusion")),
     ]
     run.train(read_recipe("default", changes), read_manifest(corpus), tmp_path / "run", "cpu", 1)
     model = Model(tmp_path / "run")

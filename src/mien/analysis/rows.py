@@ -80,8 +80,10 @@ def read_rows(
 def frame_rows(reader: Reader, person: Person) -> Columns:
     """Give a row for each sighting, with that frame's own reading if the model makes one."""
     seen, (name, task) = person.sightings, next(iter(reader.facts.tasks.items()))
-    values = _frame_answers(reader, person, name).round(4)
-    read = readings(dict(zip(task_columns(name, task)[1], values.T, strict=True)), {name: task})
+    values = _frame_answers(reader, person, name)
+    if len(seen) == 1 and not seen["end"].any():  # A photo's frame must not contradict its one row.
+        values = reader.model.read(person.tracks, [Span(0, 0)]).alone.get("face", {}).get(name, values)
+    read = readings(dict(zip(task_columns(name, task)[1], values.round(4).T, strict=True)), {name: task})
     del read["confidence"]
     return (
         {"time": seen["time"].round(TIME_DECIMALS), "person": np.full(len(seen), person.name, object)}

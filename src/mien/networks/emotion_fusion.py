@@ -28,19 +28,21 @@ class EmotionEvidence(nn.Module):
     bring, and would otherwise make the fusion surer than its signals, or turn two calm ones into an emotion.
     """
 
-    def __init__(self, labels: int, calibrated: bool, one_sided: bool) -> None:
+    def __init__(self, labels: int, calibrated: bool, one_sided: bool, flicker: float) -> None:
         super().__init__()
-        self.calibrated, self.one_sided = calibrated, one_sided
+        self.calibrated, self.one_sided, self.flicker = calibrated, one_sided, flicker
         self.raw_slopes = nn.Parameter(torch.zeros(3))  # for an emotion, against one, and for which
         self.bias = nn.Parameter(torch.zeros(1 + labels), requires_grad=not calibrated)
 
     def forward(self, logits: Stream) -> tuple[Tensor, Tensor, Tensor]:
         """Give the two, and how much say the signal has in which emotion it is."""
         total = logits.values.sigmoid().sum(-1, keepdim=True).clamp(1e-3, 1 - 1e-3)
-        shown = masked_mean(total.log() - (1 - total).log(), logits.mask)
-        which = masked_mean(functional.logsigmoid(logits.values), logits.mask)
+        odds, mask = total.log() - (1 - total).log(), logits.mask  # (batch, time, 1) and (batch, time)
+        changes = masked_mean((odds[:, 1:] - odds[:, :-1]).abs(), mask[:, 1:] & mask[:, :-1])
+        shown, say = masked_mean(odds, mask) - self.flicker * changes, masked_mean(total, mask)
+        # A step that shows nothing cannot say which emotion it is.
+        which = masked_mean(total * functional.logsigmoid(logits.values), mask) / say.clamp(min=1e-3)
         slopes = self.raw_slopes.sigmoid() if self.calibrated else self.raw_slopes.exp()
-        say = masked_mean(total, logits.mask)
         if self.one_sided:
             shown, say = shown.relu(), (2 * say - 1).relu()
         shown = slopes[0] * shown.relu() - slopes[1] * (-shown).relu() + self.bias[:1]
@@ -58,6 +60,9 @@ class EmotionFusion(nn.Module):
     ----------
     one_sided
         Stages whose neutral reading counts for nothing, as plain words say nothing of how they were spoken.
+    flicker
+        How much of the mean change from step to step is taken off the logit that anything is shown. An
+        expression is held, while the shapes of talking come and go.
     video_offset, video_trust
         For a face that was learnt from stills. In a window of several frames, the first is added to the logit
         that anything is shown, and the second scales all logits, less so with few frames.
@@ -72,6 +77,7 @@ class EmotionFusion(nn.Module):
         tasks: Tasks,
         kinds: Mapping[str, str],
         one_sided: Collection[str] = (),
+        flicker: float = 0.0,
         video_offset: float = 0.0,
         video_trust: float = 1.0,
         video_calm_trust: float | None = None,
@@ -87,7 +93,9 @@ class EmotionFusion(nn.Module):
                 self.log_weights[task] = nn.Parameter(torch.zeros(len(names)))
             elif kinds[task] == "multilabel":
                 self.heads[task] = nn.ModuleList(
-                    EmotionEvidence(tasks[task], not alone, TrackName.parse(name).source in one_sided)
+                    EmotionEvidence(
+                        tasks[task], not alone, TrackName.parse(name).source in one_sided, flicker
+                    )
                     for name in names
                 )
             else:
