@@ -80,7 +80,7 @@ def assemble(
         model=reader.facts,
         **tabulate(origin.name, reader.facts.tasks, rows, presence, activity),
         activity=activity,
-        frames=_in_time([frame_rows(reader, person) for person in with_rows], "time"),
+        frames=_in_time([frame_rows(reader, person, rows) for person in with_rows], "time"),
         turns=_in_time(turns or [turn_rows(Person())], "start"),
         gaps=_gaps(pipeline, people, origin, uncovered(spans_of(rows), whole)),
         presence=pd.DataFrame(presence),

@@ -6,7 +6,15 @@ from itertools import compress
 
 import numpy as np
 
-from mien.analysis.columns import DECIMALS, TIME_DECIMALS, Columns, readings, signal_columns, task_columns
+from mien.analysis.columns import (
+    DECIMALS,
+    TIME_DECIMALS,
+    Columns,
+    readings,
+    signal_columns,
+    stacked,
+    task_columns,
+)
 from mien.analysis.measures import measure, vocal_effort
 from mien.analysis.reader import Reader
 from mien.extraction.people import Person
@@ -77,12 +85,15 @@ def read_rows(
     return {name: column[kept] for name, column in rows.items()}
 
 
-def frame_rows(reader: Reader, person: Person) -> Columns:
-    """Give a row for each sighting, with that frame's own reading if the model makes one."""
+def frame_rows(reader: Reader, person: Person, rows: Columns) -> Columns:
+    """Give a row for each sighting, with that frame's own reading if the model makes one.
+
+    A photo's frame has the face's reading in `rows`, which it must not contradict.
+    """
     seen, (name, task) = person.sightings, next(iter(reader.facts.tasks.items()))
     values = _frame_answers(reader, person, name)
-    if len(seen) == 1 and not seen["end"].any():  # A photo's frame must not contradict its one row.
-        values = reader.model.read(person.tracks, [Span(0, 0)]).alone.get("face", {}).get(name, values)
+    if len(seen) == 1 and not seen["end"].any():
+        values = stacked(rows, signal_columns(reader.facts.tasks)["face"])[rows["person"] == person.name]
     read = readings(dict(zip(task_columns(name, task)[1], values.round(4).T, strict=True)), {name: task})
     del read["confidence"]
     return (
