@@ -32,8 +32,13 @@ CHILD = (
 )
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-# With a heap for each thread, glibc would keep the tens of megabytes that loading a graph leaves free.
-ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+# With a heap for each thread, glibc would keep the tens of megabytes that loading a graph leaves free. It
+# would also come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording.
+ONE_HEAP = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": "4000000",
+    "MALLOC_TRIM_THRESHOLD_": "16000000",
+}
 
 
 class WorkerError(MienError):

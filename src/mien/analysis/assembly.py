@@ -96,8 +96,9 @@ def _activity(people: Sequence[Person], unowned_laughs: Array, shown: Collection
     """Turns are taken among all who speak, even one who says too little to be shown."""
     laughs = [("", unowned_laughs), *((person.name, person.laughs) for person in people)]
     laughter = concatenated([activity_rows(name, "laughter", spans) for name, spans in laughs])
-    activity = pd.DataFrame(find_activity(concatenated(list(map(presence_rows, people))), laughter))
-    return activity[activity["person"].isin(["", *shown])].reset_index(drop=True)
+    activity = find_activity(concatenated(list(map(presence_rows, people))), laughter)
+    kept = np.isin(activity["person"], ["", *shown])
+    return pd.DataFrame({name: column[kept] for name, column in activity.items()})
 
 
 def _gaps(pipeline: Pipeline, people: Sequence[Person], origin: Origin, gaps: Array) -> pd.DataFrame:

@@ -124,7 +124,7 @@ def _frame_answers(reader: Reader, person: Person, name: str) -> Array:
     for stage in model.needed:
         # A base model's encoder still gives logits, but for its own labels.
         track = person.tracks.get(f"{stage.name}.{name}") if name in stage.tasks else None
-        if track and len(seen) and model.description.signals_of(stage.name) == ["face"]:
+        if track and len(seen) and model.signals_of(stage.name) == ["face"]:
             steps = np.searchsorted(track.starts, seen["start"]).clip(max=len(track) - 1)
             found = track.starts[steps] == seen["start"]
             values[found] = activate(task, track.values[steps[found]])

@@ -28,6 +28,9 @@ UNTIMED = ("avi", *BARE)
 # FFmpeg seeks in these by the byte rate in the header, which may be rounded or wrong (libavformat/pcm.c).
 BYTE_RATED = ("wav", "w64")
 MOST_PIXELS = 70_000_000
+# FFmpeg searches a WAV file's packets for a disguised codec, such as DTS. Its usual 32 take longer than
+# decoding a clip does.
+WAV_PROBES = 4
 # In seconds. A clock that goes back further than this has restarted.
 RESTART = 1.0
 # In seconds. Gaps are filled with silence, so spoilt timestamps could make a small file last for years.
@@ -38,6 +41,8 @@ RUN_UP = 2.0
 
 def open_container(path: Path) -> InputContainer:
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MOST_PIXELS)}
+    if path.suffix.lower() == ".wav":
+        options["max_probe_packets"] = str(WAV_PROBES)
     try:
         with pulse:  # The prefix keeps a name with a colon from being taken for an address.
             return av.open(f"file:{path}", options=options, **LENIENT_TAGS)

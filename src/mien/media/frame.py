@@ -96,7 +96,7 @@ def reach(row: Array, size: tuple[int, int], limit: int) -> slice:
 
 def sample(plane: Plane, affine: Array, size: tuple[int, int], replicate: bool) -> Array:
     matrix = plane.placement @ affine
-    if size == plane.pixels.shape[1::-1] and np.allclose(matrix, np.eye(3)):
+    if size == plane.pixels.shape[1::-1] and abs(matrix - np.eye(3)).max() < 1e-6:
         return plane.pixels.copy()
     columns = reach(matrix[0], size, plane.pixels.shape[1])
     rows = reach(matrix[1], size, plane.pixels.shape[0])

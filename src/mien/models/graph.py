@@ -34,6 +34,7 @@ def open_session(
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # Its errors are raised too.
     options.enable_cpu_mem_arena = False  # Each graph would keep the most memory that it ever needed.
+    options.enable_mem_pattern = False  # Its one large block for each run leaves holes in the heap.
     # Idle threads would otherwise spin on the cores that decoding needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     if weights:

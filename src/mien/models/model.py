@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ class Model:
             for name, stage in self.stages.items()
         }
         self.halves: dict[str, SharedHalves] = {}
+        self.signals_of = cache(self.description.signals_of)
 
         def tuned(stage: str) -> str:
             return f"{stage}@{corpus}" if f"{stage}@{corpus}" in self.stages else stage
@@ -111,10 +113,7 @@ class Model:
         """Answer for each span, from one person's tracks of all the stages that answer."""
         alone = {signal: self._answers(name, tracks, spans) for signal, name in self.readings.items()}
         fused = self._answers(self.output, tracks, spans)
-        present = {
-            signal: self._present(signal, tracks, spans)
-            for signal in self.description.signals_of(self.output)
-        }
+        present = {signal: self._present(signal, tracks, spans) for signal in self.signals_of(self.output)}
         single = np.sum(list(present.values()), axis=0) == 1
         for signal in alone.keys() & present.keys():
             for task in alone[signal].keys() & fused.keys():
@@ -155,7 +154,7 @@ class Model:
         own = {
             TrackName.parse(name).source: track
             for name, track in tracks.items()
-            if self.description.signals_of(name) == [signal]
+            if self.signals_of(name) == [signal]
         }
         return np.array(
             [any(track.within(span).valid.any() for track in own.values()) for span in spans], bool

@@ -85,11 +85,14 @@ def face_boxes(result: Result) -> dict[str, pd.DataFrame]:
 def _smiles(result: Result) -> list[dict[str, Any]] | None:
     """Give each smile's broadest frame, since a window's mean would hide a short one. None if unmeasured."""
     frames = result.frames
-    if "smile" not in frames or frames["smile"].isna().all():
+    if "smile" not in frames:
         return None
-    smiles = []
-    for person, own in frames.loc[frames["smile"] >= SMILE, ["person", "time", "smile"]].groupby("person"):
-        points = own[["time", "smile"]].to_numpy()
+    people, times, widths = (frames[name].to_numpy() for name in ("person", "time", "smile"))
+    if np.isnan(widths).all():
+        return None
+    smiles, is_smile = [], widths >= SMILE
+    for person in sorted(set(people[is_smile])):
+        points = np.c_[times, widths][is_smile & (people == person)]
         for run in np.split(points, np.flatnonzero(np.diff(points[:, 0]) > SHORTEST_SMILE) + 1):
             if np.ptp(run[:, 0]) + 1 / FPS >= SHORTEST_SMILE:
                 time, smile = run[run[:, 1].argmax()].round(3).tolist()
