@@ -98,7 +98,9 @@ def _saved(array: np.ndarray, rate: int | None, folder: Path) -> Path:
     channels = np.concatenate([np.atleast_2d(sound.channels) for sound in sounds_of(array, rate)], axis=1)
     with av.open(folder / "sound.wav", "w") as container:
         stream: Any = container.add_stream("pcm_f32le", int(rate), layout=f"{len(channels)}c")
-        block = av.AudioFrame.from_ndarray(np.ascontiguousarray(channels), "fltp", stream.layout.name)
+        block = av.AudioFrame.from_ndarray(
+            np.ascontiguousarray(channels), "fltp", stream.codec_context.layout.name
+        )
         block.rate = int(rate)
         container.mux([*stream.encode(block), *stream.encode()])
     return folder / "sound.wav"

@@ -79,7 +79,8 @@ def _write(recording: Recording, condition: Condition, noise: str, copy: Path) -
         for frame in recording.frames(condition.fps) if recording.has_video else ():
             if not video:
                 video = container.add_stream("libx264", condition.fps, {"preset": "ultrafast", "crf": "12"})
-                video.width, video.height, video.pix_fmt = frame.width, frame.height, "yuv444p"
+                encoder = video.codec_context
+                encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, "yuv444p"
             picture = av.VideoFrame.from_ndarray(_picture(frame.rgb(), condition), "rgb24")
             picture.pts = round(frame.slot.start * condition.fps)
             packets += video.encode(picture)

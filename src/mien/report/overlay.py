@@ -140,16 +140,17 @@ def write_overlay(
         rate = Fraction(min(recording.frame_rate or 25, FASTEST)).limit_denominator(1001)
         video = output.add_stream("libx264", rate, options={"preset": "veryfast"})
         # 4:2:0 video needs even sides.
-        video.width, video.height = (side + side % 2 for side in result.size)
-        video.pix_fmt, video.thread_type = "yuv420p", "AUTO"
+        encoder = video.codec_context
+        encoder.width, encoder.height = (side + side % 2 for side in result.size)
+        encoder.pix_fmt, encoder.thread_type = "yuv420p", "AUTO"
         with closing(recording.frames()) as frames:
             colour = _kept_colour(next(frames, None))
-        video.codec_context.colorspace = colour.matrix
+        encoder.colorspace = colour.matrix
         layout = "stereo" if recording.channels == 2 else "mono"
         audio = output.add_stream("aac", SAMPLE_RATE, AAC, layout=layout) if recording.has_audio else None
         for piece in recording.stream(fps=float(rate), rates=(SAMPLE_RATE,)):
             if not isinstance(piece, Sound):
-                canvas = Canvas(piece.yuv420((video.width, video.height), colour), colour)
+                canvas = Canvas(piece.yuv420((encoder.width, encoder.height), colour), colour)
                 painter.draw(canvas, piece.time)
                 frame = canvas.frame()
                 frame.pts, frame.time_base = round(piece.slot.start * rate), 1 / rate
