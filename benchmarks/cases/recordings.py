@@ -9,8 +9,10 @@ from benchmarks.bench import MIEN, Bench, Row, measure, median
 
 
 def beside_ffmpeg(bench: Bench, what: str, path: Path, runs: int = 1, most: float | None = None) -> Row:
-    decoding = median(measure("ffmpeg", "-i", path, "-f", "null", "-") for _ in range(runs))
-    analysis = bench.mien("analyze", path, runs=runs)
+    """The two take turns, since a shared machine's speed drifts. The pair with the median ratio counts."""
+    decode, analyze = ("ffmpeg", "-i", path, "-f", "null", "-"), (*MIEN, "analyze", path, "-o")
+    pairs = [(measure(*decode), measure(*analyze, bench.folder())) for _ in range(runs)]
+    decoding, analysis = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[runs // 2]
     detail = f"mien {analysis}; ffmpeg {decoding}"
     return Row(what, analysis.seconds / decoding.seconds, "times ffmpeg's time", detail, most)
 
@@ -26,7 +28,7 @@ def start(bench: Bench) -> Iterator[Row]:
 
 def video(bench: Bench) -> Iterator[Row]:
     """Two minutes of 720p, voice and face."""
-    yield beside_ffmpeg(bench, "2 minutes of 720p", inputs.video(bench), runs=3, most=1.2)
+    yield beside_ffmpeg(bench, "2 minutes of 720p", inputs.video(bench), runs=5, most=1.2)
 
 
 def talks(bench: Bench) -> Iterator[Row]:
