@@ -100,6 +100,8 @@ def test_the_player_stays_in_view_and_a_zoomed_timeline_stays_where_it_is_scroll
     tab.get_by_role("button", name="No face and no speech").click()
     assert tab.evaluate("scrollY") > 300 and tab.locator("video").bounding_box()["y"] >= 0
     click_at(tab, 0.5)
+    # The browser reports a seek a moment later, and that brings the playhead back into view.
+    tab.wait_for_function("() => !document.querySelector('video').seeking")
     for key in ("+", "+", " "):
         tab.keyboard.press(key)
     tab.get_by_label("Scroll the timeline").fill("9")
