@@ -12,10 +12,11 @@ from filelock import FileLock
 
 from mien.datasets.clips import Clip, Row, clip_of, span_of
 from mien.datasets.jobs import ClipJob, Requests, Tracks, run_jobs
-from mien.datasets.ledger import Clips, Ledger
+from mien.datasets.ledger import ENCODER_VERSION, Clips, Ledger
 from mien.errors import MienError
 from mien.features.cache import digest, request_digest
 from mien.features.catalogue import Request, feature_set
+from mien.features.requests import encoder_version
 from mien.media.discovery import MEDIA, find_recordings
 from mien.speech.transcript import SUFFIXES as TRANSCRIPTS
 from mien.speech.transcript import find_transcript
@@ -145,6 +146,7 @@ def _clips(row: Row, requests: Requests, transcripts: Path | None) -> Clips:
 
 def _settings(request: Request, layout: str) -> dict[str, Any]:
     settings = {"format": layout, "window": request.window, "hop": request.hop, "separate": request.separate}
+    settings[ENCODER_VERSION] = encoder_version(request.set, request.options)
     return {key: value for key, value in settings.items() if value} | dict(request.options)
 
 

@@ -11,11 +11,13 @@ from typing import Any
 from mien.datasets.clips import Clip, Row, person_of, span_of
 from mien.errors import MienError
 from mien.features.cache import digest
+from mien.features.requests import encoder_version
 from mien.storage import file_hash, set_aside
 
 FORMAT = 1
 FILE = ".tables.jsonl"
 MANIFEST = "manifest.csv"
+ENCODER_VERSION = "encoder_version"  # among a set's settings
 LONGEST_STEM = 56
 OTHER_CONTENT = re.compile("(audio|text|signals|face_crop)$|features_")
 
@@ -126,7 +128,7 @@ def _identity(row: Row, clips: Clips) -> tuple[str, str]:
 def origin_of(tables: Iterable[str]) -> dict[str, Any]:
     """Give the set and settings with which `mien features` made all of these tables, or nothing.
 
-    Only sets that are extracted from a recording count.
+    Only sets that are extracted from a recording count, and only by an encoder that mien still has.
     """
     origins = []
     for folder in {Path(table).parent for table in tables}:
@@ -134,5 +136,8 @@ def origin_of(tables: Iterable[str]) -> dict[str, Any]:
         if made is None or folder.name in ("imported", "biosignals"):
             return {}
         origin = {"set": folder.name} | {key: made.get(key) for key in ("window", "hop", "separate")}
-        origins.append(origin | {"options": {key: made[key] for key in made.keys() - {*origin, "format"}}})
+        options = {key: made[key] for key in made.keys() - {*origin, "format", ENCODER_VERSION}}
+        if made.get(ENCODER_VERSION, 0) != encoder_version(folder.name, options):
+            return {}
+        origins.append(origin | {"options": options})
     return origins[0] if origins and all(origin == origins[0] for origin in origins) else {}

@@ -88,6 +88,7 @@ class FeatureSet:
     ragged: bool = False  # trailing zeros are padding
     learnt: bool = False  # its `model` option names a mien model, whose speakers are not new to it
     version: int = 1  # raise it when the values change, so that caches are not reused
+    replaced: int = 0  # how often the default model's encoder behind it was replaced by another
 
     @property
     def options(self) -> dict[str, Any]:

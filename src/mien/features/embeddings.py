@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.features.catalogue import Extractor, FeatureSet, feature_set, load_extractor
-from mien.models.description import Stage
+from mien.models.description import FILE, Stage
 from mien.models.model import Model
 
 READS = {"voice": "speech", "face": "faces", "words": "text"}
@@ -30,6 +30,12 @@ def is_encoder(model: Model, signal: str) -> bool:
     )
 
 
+def encoder_files(model: Model, signal: str) -> list[str]:
+    """Name the files of a model that its embedding of a signal needs."""
+    stage = first_stage(model, signal)
+    return [FILE, f"{stage.name}.onnx", *model.description.carried(stage.inputs)]
+
+
 def load(signal: str, /, model: str = "default") -> Extractor:
     loaded = Model(model)
     stage = first_stage(loaded, signal)
@@ -48,7 +54,14 @@ def load(signal: str, /, model: str = "default") -> Extractor:
 
 SUMMARY = "The features of a model's encoder"
 VOICE = FeatureSet(
-    f"{SUMMARY} of speech", "voice", "speech", (256,), partial(load, "voice"), learnt=True, version=2
+    f"{SUMMARY} of speech",
+    "voice",
+    "speech",
+    (256,),
+    partial(load, "voice"),
+    learnt=True,
+    version=3,
+    replaced=1,
 )
 FACE = FeatureSet(f"{SUMMARY} of faces", "face", "faces", (512,), partial(load, "face"), learnt=True)
 WORDS = FeatureSet(f"{SUMMARY} of text", "words", "text", (384,), partial(load, "words"), learnt=True)

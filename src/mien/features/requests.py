@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mien.errors import MienError
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 SHORTEST = 0.001  # seconds, of a window or a hop
 WHOLE = 1e7  # a window longer than any recording
+# In a run that was trained on the default model's embeddings: the folder with its own copy of those encoders.
+ENCODERS = "encoders"
 
 
 def make_requests(
@@ -58,10 +61,35 @@ def make_requests(
 
 def requests_of(model: "Model", device: str) -> dict[str, Request]:
     """Ask for each of a model's inputs as it was trained on it."""
-    return {
-        name: Request(given.set, model.options(name), given.window, given.hop, given.separate, device)
-        for name, given in model.description.inputs.items()
-    }
+    requests = {}
+    for name, given in model.description.inputs.items():
+        options = model.options(name)
+        if is_shipped_embedding(given.set, options):
+            options["model"] = str(encoders_for(model.folder, given.set))
+        requests[name] = Request(given.set, options, given.window, given.hop, given.separate, device)
+    return requests
+
+
+def is_shipped_embedding(name: str, options: Mapping[str, Any]) -> bool:
+    """Say whether a set's features come from the default model, which a release may replace."""
+    return name.endswith("-embedding") and options.get("model", "default") == "default"
+
+
+def encoder_version(name: str, options: Mapping[str, Any]) -> int:
+    """Give what tells these features from those of the default model's earlier encoders, or 0."""
+    return feature_set(name).replaced if is_shipped_embedding(name, options) else 0
+
+
+def encoders_for(run: Path, name: str) -> Path:
+    """Find the model whose embedding a run was trained on. Runs of mien 0.3.0 kept no copy of it."""
+    if (run / ENCODERS).is_dir():
+        return run / ENCODERS
+    if feature_set(name).replaced:
+        raise MienError(
+            f"{run} was trained on the {name} of mien 0.3.0, whose encoder has been replaced. Copy that "
+            f"release's folder mien/models/default to {run / ENCODERS}, or train it again."
+        )
+    return model_folder("default")
 
 
 def for_recordings(description: Description) -> Description:

@@ -103,6 +103,11 @@ class Description:
         used = {*tracks, *(name for stage in self.leading_to(tracks) for name in stage.inputs)}
         return [name for name in self.inputs if name in used]
 
+    def carried(self, inputs: Iterable[str]) -> list[str]:
+        """Name the files in the model's folder that these inputs' options point to."""
+        options = (value for name in inputs for value in self.inputs[name].options.values())
+        return [value for value in options if str(value).startswith("./")]
+
     def signals_of(self, track: str) -> list[str]:
         return list(dict.fromkeys(self.inputs[name].signal for name in self.inputs_of([track])))
 

@@ -21,8 +21,9 @@ from mien.datasets.store import FeatureStore
 from mien.errors import MienError, nearest, needs_extra
 from mien.evaluation.measures import USUAL
 from mien.features.catalogue import feature_set
+from mien.features.embeddings import encoder_files
 from mien.features.frozen import torch_device
-from mien.features.requests import requests_of
+from mien.features.requests import ENCODERS, encoders_for, for_recordings, is_shipped_embedding, requests_of
 from mien.models.description import (
     FILE,
     LAYERS,
@@ -136,6 +137,7 @@ class ModelTrainer:
         self.base = _base_of(recipe, self.targets.keys()) if recipe.base else None
         check_names(recipe, self.base)
         self.description = self._beginning()
+        self._keep_encoders()
         self.store = FeatureStore(table, requests_of(self.model(), device), jobs)
         self.trainer = StageTrainer(folder, self.store, self.targets, recipe.seed, accelerator)
         self.trained: dict[str, Trained] = {}
@@ -192,9 +194,7 @@ class ModelTrainer:
                 raise MienError(
                     f"{self.folder} is the model to start from. Write the new one to another folder."
                 )
-            options = (value for given in base.inputs.values() for value in given.options.values())
-            carried = [value for value in options if str(value).startswith("./")]
-            for file in (*(f"{stage.name}.onnx" for stage in base.stages), *carried):
+            for file in (*(f"{stage.name}.onnx" for stage in base.stages), *base.carried(base.inputs)):
                 copy_file(source / file, self.folder / file)
         inputs = {name: self._input(name, feature) for name, feature in recipe.features.items()}
         return Description(
@@ -209,6 +209,17 @@ class ModelTrainer:
             output="",
             vocal_effort=recipe.vocal_effort,
         )
+
+    def _keep_encoders(self) -> None:
+        """Copy the encoders behind the default model's embeddings, so that no release changes the inputs."""
+        inputs = for_recordings(self.description).inputs
+        used = {name: one.set for name, one in inputs.items() if is_shipped_embedding(one.set, one.options)}
+        inherited = [used[name] for name in used if name not in self.recipe.features]
+        sources = [encoders_for(model_folder(self.recipe.base), name) for name in inherited]
+        for name in set(used.values()):
+            source = Model(sources[0] if name in inherited else "default")
+            for file in encoder_files(source, feature_set(name).signal):
+                copy_file(source.folder / file, self.folder / ENCODERS / file)
 
     def _input(self, name: str, feature: FeatureRecipe) -> Input:
         options = dict(feature.options)
@@ -318,6 +329,7 @@ class ModelTrainer:
         signals = {name: self.description.signals_of(name) for name in answering}
         behind = [stage.name for stage in self.description.leading_to([output]) if stage.name in signals]
         readings = {signals[name][0]: name for name in behind if len(signals[name]) == 1}
+        readings = {signal: readings[signal] for signal in signals[output] if signal in readings}
         readings |= {signal: name for signal, name in self.recipe.readings.items() if name in self.trained}
         self.description = replace(self.description, output=output, readings=readings)
 
