@@ -118,6 +118,14 @@ def test_plain_words_leave_a_voice_as_it_reads_alone():
     assert vivid[1] > alone[1]
 
 
+def test_words_tip_a_calm_face_only_to_their_own_emotion():
+    fusion = EmotionFusion({"f.emotion": (2,), "w.emotion": (2,)}, {"emotion": 2}, KINDS, one_sided=["w"])
+    stern = stream([torch.tensor([0.48, 0.001]).logit().tolist()] * 2)
+    fused = fusion({"f.emotion": stern, "w.emotion": stream([[-3, 1.5], [1.5, -3]])})["emotion"]
+    kind, angry = fused.sigmoid()
+    assert kind.sum() < 0.5 < angry[0]
+
+
 def test_a_blank_face_on_video_is_less_surely_neutral_and_a_still_is_left_alone():
     def shown(logit, frames, **settings):
         face = Stream(torch.full((1, frames, 1), logit), torch.ones(1, frames, dtype=torch.bool))
@@ -154,3 +162,17 @@ def test_residual_heads_start_as_the_encoder_that_they_correct():
     heads = ResidualHeads({"face.layers": (10,)}, {"emotion": 2, "sentiment": 3})
     outputs = heads({"face.layers": Stream(values, torch.ones(5, 1, dtype=torch.bool))})
     torch.testing.assert_close(torch.cat([outputs["emotion"], outputs["sentiment"]], -1), values[:, 0, 4:9])
+
+
+def test_emotions_on_either_side_of_neutral_are_both_noticed():
+    group = torch.arange(300) % 3  # sadness, neutral, anger
+    kinds = {"emotion": "multilabel", "shown": "binary"}
+    features = (group - 1.0)[:, None] + 0.1 * torch.randn(300, 2, generator=torch.manual_seed(0))
+    emotion = torch.zeros(300, 6)
+    emotion[group == 0, 4] = emotion[group == 2, 0] = 1
+    targets = {"emotion": emotion, "shown": emotion.sum(-1, keepdim=True)}
+    batch = Batch(layers(features), targets, torch.ones(300), torch.zeros(300, dtype=torch.long), group)
+    network = VoiceHeads({"layers": (9,)}, {"emotion": 6, "shown": 1}, kinds, penalty=0.1)
+    with torch.no_grad():
+        network.fit_closed_form(TrainingData(lambda: [batch], list, list, None))
+    assert ((network(layers(features))["shown"][:, 0] > 0) == (group != 1)).all()

@@ -130,6 +130,26 @@ def test_the_shipped_heads_come_from_the_recipe_as_written():
     assert (stored.stages, stored.tasks, stored.subsets) == (written.stages, written.tasks, written.subsets)
 
 
+def test_the_voice_encoder_is_tuned_on_from_part_of_the_way_back(tiny, corpus, cached_apart, tmp_path):
+    backbone = tiny.parent / "whisper"
+    changes = [
+        f"base = '{tiny}'",
+        "base_stages = ['expression']",
+        "extras = []",
+        f"stages.prosody.settings = {{backbone = '{backbone}', layers = 1, frozen = 1, width = 8}}",
+        f"stages.prosody.start_from = '{tiny / 'prosody'}'",
+        "stages.prosody = {epochs = 1, batch = 4, rewind = 0.25}",
+    ]
+    run.train(read_recipe("default-voice", changes), read_manifest(corpus), tmp_path / "run", "cpu", 1)
+    pretrained = WhisperModel.from_pretrained(backbone).encoder.layers[0].fc1.weight
+    tuned, rewound = (
+        load_network(folder / "stages" / "prosody").backbone.encoder.layers[0].fc1.weight
+        for folder in (tiny, tmp_path / "run")
+    )
+    assert (tuned - pretrained).abs().max() > 1e-5
+    torch.testing.assert_close(rewound, 0.75 * tuned + 0.25 * pretrained, atol=1e-7, rtol=0)
+
+
 def test_heads_are_trained_over_the_inner_layers_of_frozen_encoders(tiny, corpus, cached_apart, tmp_path):
     changes = [
         f"base = '{tiny}'",

@@ -60,6 +60,7 @@ class EmotionFusion(nn.Module):
     ----------
     one_sided
         Stages whose neutral reading counts for nothing, as plain words say nothing of how they were spoken.
+        They can tip a calm row only to their own emotion, so kind words never make a stern face angry.
     flicker
         How much of the mean change from step to step is taken off the logit that anything is shown. An
         expression is held, while the shapes of talking come and go.
@@ -117,14 +118,17 @@ class EmotionFusion(nn.Module):
             evidence = [head(stream) for head, stream in zip(self.heads[task].children(), given, strict=True)]
             if self.kinds[task] == "multilabel":
                 shown, which, says = map(torch.stack, zip(*evidence, strict=True))
-                outputs[task] = self._labels(shown, which, says, given[0].mask)
+                one_sided = torch.tensor([head.one_sided for head in self.heads[task].children()])
+                outputs[task] = self._labels(shown, which, says, one_sided.to(shown.device), given[0].mask)
             else:
                 outputs[task] = torch.stack(evidence).sum(0)
         return {"features": torch.cat(list(outputs.values()), -1)} | outputs
 
-    def _labels(self, shown: Tensor, which: Tensor, says: Tensor, mask: Tensor) -> Tensor:
-        """The first three are (signal, batch, ...)."""
-        shown, which = shown.sum(0), (which * says / says.amax(0).clamp(min=1e-6)).sum(0)
+    def _labels(self, shown: Tensor, each: Tensor, says: Tensor, one_sided: Tensor, mask: Tensor) -> Tensor:
+        """The first three are (signal, batch, ...), and `one_sided` is (signal,)."""
+        which = (each * says / says.amax(0).clamp(min=1e-6)).sum(0)
+        outvoted = one_sided[:, None] & (each.argmax(-1) != which.argmax(-1))  # (signal, batch)
+        shown = shown.masked_fill(outvoted[..., None], 0).sum(0)
         if (self.video_offset, self.video_trust, self.video_calm_trust) != (0, 1, 1):
             frames = mask.float().sum(1, keepdim=True)
             amount, moved = (frames / FULL_WINDOW).clamp(max=1) ** DOUBT, shown + self.video_offset

@@ -1,7 +1,8 @@
 """Linear heads on a frozen speech encoder's layers, made to hold on corpora that they never met.
 
 Whether any emotion is shown, and which one, are separate ridge regressions. So speech that is known only
-to be "not neutral" can teach the first, and doubt between two emotions does not end in neutral.
+to be "not neutral" can teach the first, and doubt between two emotions does not end in neutral. Shouting and
+quiet sadness lie on either side of neutral, so the first is the highest of one regression for each emotion.
 
 With the task `style` (Ryumina et al. 2023), a third tells acted speech from everyday talk. The encoder's own
 head learnt from actors, so it has more say in speech that sounds like theirs, and emotion is likelier there.
@@ -72,7 +73,7 @@ class VoiceHeads(nn.Module):
         self.encoder_share, self.acted_share, self.sharpness = encoder_share, acted_share, sharpness
         self.standardise, self.has_sentiment = Standardiser(self.width), "sentiment" in tasks
         regressions = {task: size for task, size in tasks.items() if task != "sentiment"}
-        self.heads = Heads(self.width, regressions).requires_grad_(False)
+        self.heads = Heads(self.width, regressions | {SHOWN: len(EMOTIONS)}).requires_grad_(False)
 
     def forward(self, streams: Streams) -> Outputs:
         ((values, mask),) = streams.values()
@@ -82,6 +83,7 @@ class VoiceHeads(nn.Module):
         unfamiliarity = (features**2).mean(-1, keepdim=True).clamp(min=0.5)
         trust = (frames / USUAL_FRAMES / unfamiliarity) ** DOUBT
         outputs, share = self.heads(features), self.encoder_share
+        outputs[SHOWN] = outputs[SHOWN].amax(-1, keepdim=True)
         if STYLE in outputs:
             acted = (ACTED_SLOPE * (outputs[STYLE][:, :1] - ACTED_FROM)).sigmoid()
             any_emotion = encoder_logits.sigmoid().sum(-1, keepdim=True).logit(eps=0.01)
@@ -111,17 +113,21 @@ class VoiceHeads(nn.Module):
         shares, corpora = (
             torch.cat([getattr(one, part) for one in batches]) for part in ("weights", "corpora")
         )
+        given = {task: torch.cat([one.targets[task] for one in batches]) for task in self.heads.layers}
         for task, head in self.heads.layers.items():
-            targets = torch.cat([one.targets[task] for one in batches])
+            targets, weights = given[task], shares if task == SHOWN else torch.ones_like(shares)
             known = targets.sum(-1) > 0 if task == "emotion" else ~targets.isnan().any(-1)
-            if known.any():
-                given = shares if task == SHOWN else torch.ones_like(shares)
-                if task != SHOWN and self.kinds[task] == "binary":
-                    given[torch.isin(corpora, corpora[targets[:, 0] > 0])] = HARD_NEGATIVES
-                slopes, bias = self._solved(
-                    task, projected[known], targets[known], given[known], corpora[known]
-                )
-                head.load_state_dict({"weight": slopes @ axes.T, "bias": bias})
+            if not known.any():
+                continue
+            if task != SHOWN and self.kinds[task] == "binary":
+                weights[torch.isin(corpora, corpora[targets[:, 0] > 0])] = HARD_NEGATIVES
+            subsets = known & _against_neutral(targets, given["emotion"]) if task == SHOWN else known[None]
+            fits = [
+                self._solved(task, projected[rows], targets[rows], weights[rows], corpora[rows])
+                for rows in subsets
+            ]
+            slopes, bias = map(torch.cat, zip(*fits, strict=True))
+            head.load_state_dict({"weight": slopes @ axes.T, "bias": bias})
 
     def _solved(
         self, task: str, rows: Tensor, targets: Tensor, shares: Tensor, corpora: Tensor
@@ -146,3 +152,13 @@ class VoiceHeads(nn.Module):
         blindness = self.blindness if task in ("emotion", SHOWN) else 0.0
         invariances = blindness**0.5 * corpus_offsets(rows, classes * weights, origins * weights)
         return regressed(rows, targets, weights, self.penalty * len(rows), invariances)
+
+
+def _against_neutral(shown: Tensor, emotions: Tensor) -> Tensor:
+    """Mark the samples that each emotion's regression learns from, (emotion, sample).
+
+    Those are its own, the neutral ones, and those of an unknown emotion. Sadness goes without the last, since
+    what listeners notice in everyday talk is mostly lively.
+    """
+    lively = torch.tensor([name != "sadness" for name in EMOTIONS], device=shown.device)
+    return ((shown == 0) | (emotions > 0) | (emotions.isnan().all(-1, keepdim=True) & lively)).T

@@ -39,7 +39,7 @@ def fit_network(
     torch.manual_seed(seed)
     network = build_network(data.recipe.model_dump(), data.shapes, data.outputs, data.kinds)
     if start_from:
-        _carry_over(network, start_from)
+        _carry_over(network, start_from, data.recipe.rewind)
     taught_by = [load_network(place).to(accelerator.device) for place in teachers]
     return network, fit(network, StageDataset(**vars(data)), taught_by, seed, checkpoint, accelerator)
 
@@ -62,8 +62,12 @@ def export_network(place: Path, data: StageData, stage: Stage, seed: int, path: 
             draft.write_text(str(error), encoding="utf-8")
 
 
-def _carry_over(network: Any, place: Path) -> None:
-    """Start from another stage's weights. Only heads may differ in name or size."""
+def _carry_over(network: Any, place: Path, rewind: float) -> None:
+    """Start from another stage's weights. Only heads may differ in name or size.
+
+    Tuning makes a backbone forget what its corpora did not need. Weights part of the way back to the
+    pretrained ones keep most of both (WiSE-FT, Wortsman et al. 2022), and `rewind` says how far.
+    """
     fresh = getattr(network, "fresh_modules", ())
     own = {key: value for key, value in network.state_dict().items() if key.partition(".")[0] not in fresh}
     weights = {
@@ -75,4 +79,8 @@ def _carry_over(network: Any, place: Path) -> None:
         raise MienError(
             f"Stage '{place.name}' has no weights for {lacking[0]}. Start from the same network and settings."
         )
+    tuned = [key for key in own if key.startswith("backbone.") and own[key].is_floating_point()]
+    if rewind and not tuned:
+        raise MienError(f"Stage '{place.name}' has no pretrained backbone to go back to. Drop `rewind`.")
+    weights |= {key: torch.lerp(weights[key], own[key], rewind) for key in tuned}
     network.load_state_dict(weights, strict=False)

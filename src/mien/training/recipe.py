@@ -37,6 +37,7 @@ NEEDS = {
     "noise": "augment",
     "distil": "teachers",
     "bland": "pairs",
+    "rewind": "start_from",
 }
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -119,6 +120,7 @@ class StageRecipe(Section):
     ignore: list[str] = []  # "CORPUS/TASK": labels that this stage does not learn
     fit_on: Literal["train", "dev"] = "train"  # dev suits a few weights over earlier stages' outputs
     start_from: str = ""  # an earlier stage with the same network, or RUN/STAGE of another run
+    rewind: Share = 0.0  # how far the backbone of `start_from` is moved back to its pretrained weights
     optional: bool = False  # leave out the inputs that the corpora lack, and the stage if they lack all
     mine: bool = False  # try each input alone, then combinations of them
     trial: NonNegativeInt = 0  # added to the seed, so that a list keeps the best of several starts
