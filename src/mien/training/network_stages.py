@@ -79,8 +79,9 @@ def _carry_over(network: Any, place: Path, rewind: float) -> None:
         raise MienError(
             f"Stage '{place.name}' has no weights for {lacking[0]}. Start from the same network and settings."
         )
-    tuned = [key for key in own if key.startswith("backbone.") and own[key].is_floating_point()]
-    if rewind and not tuned:
-        raise MienError(f"Stage '{place.name}' has no pretrained backbone to go back to. Drop `rewind`.")
-    weights |= {key: torch.lerp(weights[key], own[key], rewind) for key in tuned}
+    if rewind:
+        tuned = [key for key in own if key.startswith("backbone.") and own[key].is_floating_point()]
+        if not tuned:
+            raise MienError(f"Stage '{place.name}' has no pretrained backbone to go back to. Drop `rewind`.")
+        weights |= {key: torch.lerp(weights[key], own[key], rewind) for key in tuned}
     network.load_state_dict(weights, strict=False)

@@ -212,12 +212,16 @@ class ModelTrainer:
 
     def _keep_encoders(self) -> None:
         """Copy the encoders behind the default model's embeddings, so that no release changes the inputs."""
-        inputs = for_recordings(self.description).inputs
-        used = {name: one.set for name, one in inputs.items() if is_shipped_embedding(one.set, one.options)}
-        inherited = [used[name] for name in used if name not in self.recipe.features]
-        sources = [encoders_for(model_folder(self.recipe.base), name) for name in inherited]
-        for name in set(used.values()):
-            source = Model(sources[0] if name in inherited else "default")
+        sources: dict[str, Path] = {}  # feature set -> the model that has its encoder
+        for name, given in for_recordings(self.description).inputs.items():
+            if not is_shipped_embedding(given.set, given.options):
+                continue
+            if name in self.recipe.features:
+                sources.setdefault(given.set, model_folder("default"))
+            else:  # The base's stages need the encoder that they were trained on.
+                sources[given.set] = encoders_for(model_folder(self.recipe.base), given.set)
+        for name, folder in sources.items():
+            source = Model(folder)
             for file in encoder_files(source, feature_set(name).signal):
                 copy_file(source.folder / file, self.folder / ENCODERS / file)
 
