@@ -4,6 +4,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from threading import Lock
+from typing import Any
 
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
@@ -21,3 +23,35 @@ def usable_cores() -> int:
 def thread_pool() -> ThreadPoolExecutor:
     """Give this process's threads for running networks, one for each core."""
     return ThreadPoolExecutor(usable_cores(), "mien")
+
+
+class OneBlasThread:
+    """Within `with`, NumPy's OpenBLAS uses one thread. The caller's setting returns when the last one leaves.
+
+    Its threads gain nothing on small arrays, and then spin on the cores that decoding and the networks need.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.inside = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.inside:
+                self.limit = _openblas().limit(limits=1)
+            self.inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.inside -= 1
+            if not self.inside:
+                self.limit.restore_original_limits()
+
+
+@cache
+def _openblas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(internal_api="openblas")
+
+
+one_blas_thread = OneBlasThread()

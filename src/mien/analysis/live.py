@@ -10,6 +10,7 @@ from mien.analysis.assembly import Origin, assemble
 from mien.analysis.columns import TIME_DECIMALS, spans_of
 from mien.analysis.reader import Reader
 from mien.analysis.result import Result
+from mien.cores import one_blas_thread
 from mien.errors import MienError
 from mien.extraction.pipeline import Pipeline
 from mien.extraction.streams import Intake
@@ -40,8 +41,9 @@ class Live:
             self.origin = replace(self.origin, has_video=True)
             if not self.pipeline.video.sets:
                 return
-        for taken in self.intake.take(item):
-            self.pipeline.feed(taken)
+        with one_blas_thread:
+            for taken in self.intake.take(item):
+                self.pipeline.feed(taken)
 
     def current(self) -> pd.DataFrame:
         """Give a row of the timeline for each person in the window that ends now."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mien.cores import one_blas_thread
 from mien.extraction.active_speaker import ActiveSpeakerDetector
 from mien.extraction.audio import AudioSteps
 from mien.extraction.diarization import Diarizer
@@ -96,7 +97,7 @@ class Pipeline:
             between=recording.has_audio and self.active_speakers is not None,
         )
         bunch = min(BUNCH, math.ceil(BUNCH_PIXELS / (recording.pixels or 1)))
-        with closing(read_ahead(stream, bunch)) as items:
+        with one_blas_thread, closing(read_ahead(stream, bunch)) as items:
             for item in items:
                 self.feed(item)
                 if progress:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.cores import thread_pool
+from mien.cores import thread_pool, usable_cores
 from mien.extraction.stores import Piece
 from mien.features.steps import LoadedSet, face_steps, new_tracker, reading
 from mien.intervals import union
@@ -117,9 +117,12 @@ class VideoSteps:
             self._glance(frame)
             return
         options = self.options
-        self.tracker = self.tracker or new_tracker(
-            self.sets, options.face_crops, options.face_model, options.device, thread_pool()
-        )
+        if not self.tracker:
+            # Decoding and the networks fill a second core, so fitting faces on it too only adds waiting.
+            threads = thread_pool() if usable_cores() > 2 else None
+            self.tracker = new_tracker(
+                self.sets, options.face_crops, options.face_model, options.device, threads
+            )
         self.size, self.time = (frame.width, frame.height), frame.time
         faces = self.tracker.update(frame)
         bare = [face for face in faces if not self._note(face).covered]
