@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from mien.faces.tracking import Tracker
 from mien.media.decode import Recording
 from mien.media.frame import Frame
+from mien.windows import Span
 
 EMPTY = np.full((360, 480, 3), (80, 150, 50), np.uint8)
 
@@ -52,6 +54,27 @@ def test_people_in_the_same_seat_are_told_apart_and_return_after_cuts(clip, watc
     people = [everyone([next(seen) for _ in shot]) for shot in shots]
     assert people[:3] == people[3:]
     assert sorted(map(len, people)) == [1] * 6 and len(set.union(*people)) == 3
+
+
+def test_many_returns_keep_their_people_while_the_recording_goes_on_and_in_hindsight(clip):
+    tracker, shots = Tracker(), [clip(actor)[2:8] for actor in (1013, 1020, 1027)]
+    pictures = [picture for turn in range(42) for picture in shots[turn % 3]]
+    for step, picture in enumerate(pictures):
+        tracker.update(Frame.from_array(picture, step / 5, Span(step / 5, (step + 1) / 5)))
+        meanwhile = tracker.people()
+    tracker.close()
+    assert meanwhile == tracker.people() == {str(turn + 1): str(turn % 3 + 1) for turn in range(42)}
+    assert not tracker.notes()
+
+
+def test_footage_from_many_sittings_is_said_to_count_people_twice(data):
+    tracker, step = Tracker(), 0
+    for path in sorted((data / "mustard").glob("*.mp4"))[:8]:
+        with Recording(path) as recording:
+            for frame in recording.frames():
+                tracker.update(replace(frame, time=step / 5, slot=Span(step / 5, (step + 1) / 5)))
+                step += 1
+    assert f"The {len(set(tracker.people().values()))} faces may be fewer people" in tracker.notes()[0]
 
 
 def test_a_person_who_leaves_returns_elsewhere_as_the_same(clip, watch):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mien import load
+from mien.batch.corpus import reviewed_spans
 from mien.errors import MienError
 
 matplotlib.use("agg")
@@ -29,6 +30,17 @@ def test_the_plot_has_a_panel_per_person_and_breaks_where_they_are_absent(make_r
     np.testing.assert_array_equal(anger, [(0, 0.9), (4, 0.9), (np.nan, np.nan), (8, 0.1), (12, 0.1)])
 
 
+@pytest.mark.parametrize("count", [2, 20])
+def test_all_panels_have_one_scale(make_result, count):
+    result = make_result(script=[(f"p{number}", 0, 4, ["fear"]) for number in range(count)])
+    figure = replace(result, timeline=result.timeline.assign(pitch=100.0 + 5 * np.arange(count))).plot(
+        "pitch"
+    )
+    [(across, (low, high))] = {(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}
+    assert len(figure.axes) == count and across == (0, result.duration)
+    assert 90 < low <= 100 and 95 + 5 * count <= high < 1.1 * (95 + 5 * count)
+
+
 def test_a_faint_smile_is_plotted_on_its_whole_scale(result):
     figure = replace(result, timeline=result.timeline.assign(smile=0.1)).plot("smile")
     assert figure.axes[0].get_yticks().tolist() == [0, 0.5, 1] and not figure.legends
@@ -45,3 +57,10 @@ def test_it_shows_itself_in_a_terminal_and_a_notebook(result):
     assert repr(result).splitlines()[-1].split()[:5] == ["person", "2", "6.00", "voice+face", "fear"]
     assert "Good morning." in html.unescape(result._repr_html_())
     assert result._repr_html_().count("<") == 2
+
+
+def test_labels_from_elan_are_kept_for_people_whose_faces_overlap(result, tmp_path, capsys):
+    close = replace(result, frames=result.frames.assign(x=0.1, width=0.3), turns=result.turns[:0])
+    close.save(tmp_path / "talk", export=["elan"])
+    rows = reviewed_spans(tmp_path, all_labels=True)
+    assert set(rows["emotion"]) >= {"anger", "fear"} and not capsys.readouterr().err

@@ -12,7 +12,7 @@ import numpy as np
 from mien.analysis.columns import spans_of
 from mien.analysis.people import people_of
 from mien.analysis.result import Result
-from mien.intervals import intersection, seconds_within, union
+from mien.intervals import contains, intersection, seconds_within, union
 from mien.labels import BOX
 from mien.tracks import Array
 from mien.windows import FPS
@@ -53,7 +53,7 @@ def footprint(
 
 def speech_of(result: Result, people: Collection[str]) -> Array:
     """Give the spans in which people are heard or, if voices were not read, in which they have words."""
-    signals = set(result.presence["signal"])
+    signals = set(result.presence["signal"].unique())
     return _present(result, people, next((one for one in ("voice", "words") if one in signals), "body"))
 
 
@@ -85,7 +85,7 @@ def recognise(
 
     The speech must also be most of what that person says in the span, unless it may be only a part.
     """
-    shared = {person: seconds_shared(known, result, person) for person in people_of(result)}
+    shared = {person: seconds_shared(known, result, person) for person in _met(known, result)}
     faces = {person: seen for person, (seen, _) in shared.items() if seen}
     if faces:
         best = max(faces, key=faces.__getitem__)
@@ -105,6 +105,14 @@ def renumbered(old: Result, new: Result) -> list[str]:
     if len(people_of(old)) == len(people_of(new)) == 1:
         return []
     return [name for name in names if recognise(footprint(old, [name]), new) != name]
+
+
+def _met(known: Footprint, result: Result) -> list[str]:
+    """Name those who are there at any of a footprint's times. Nobody else can hold a part of it."""
+    moments = np.reshape(known.faces, (-1, 5))[:, :1] + np.array([-2, 2]) / FPS
+    seen = result.frames["person"][contains(moments, result.frames["time"].to_numpy(float))]
+    heard = result.presence["person"][seconds_within(known.speech, spans_of(result.presence)) > 0]
+    return list(dict.fromkeys([*seen.unique(), *heard.unique()]))
 
 
 def _present(result: Result, people: Collection[str], signal: str) -> Array:

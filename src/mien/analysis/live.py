@@ -63,9 +63,10 @@ class Live:
         self._check_open()
         if not self.latest:
             span = Span(max(0.0, self.intake.end - self.reader.facts.window), self.intake.end)
-            self.latest = assemble(
-                self.reader, self.pipeline, self.pipeline.latest(span), span, self.origin, [span]
-            )
+            with one_blas_thread:
+                # Whoever spoke earlier still counts, for turns.
+                people = [one for one in self.pipeline.latest(span) if one.segments or len(one.sightings)]
+                self.latest = assemble(self.reader, self.pipeline, people, span, self.origin, [span])
         return self.latest
 
     def _check_open(self) -> None:

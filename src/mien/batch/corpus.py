@@ -56,11 +56,15 @@ class Review:
     @cached_property
     def plain(self) -> Result:
         """The analysis by default options, whose names for people a manifest's `person` column uses."""
-        receipt, readings = self.folder.receipt, self.folder.readings()
-        is_plain = (receipt.release, read_options(receipt.options)) == (RELEASE, Options())
-        if (is_plain and not readings.corrections) or not self.source:
-            return readings
+        if self._is_plain or not self.source:
+            return self.folder.readings()
         return load_analyzer(Options()).analyze(self.source)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        receipt = self.folder.receipt
+        is_default = (receipt.release, read_options(receipt.options)) == (RELEASE, Options())
+        return is_default and not self.folder.readings().corrections
 
     def labels(self) -> Iterator[dict[str, Any]]:
         assert self.source
@@ -91,7 +95,7 @@ class Review:
                 yield from [] if {tier.name, tier.person} & absent else [row]
                 continue
             if tier.name not in people:
-                people[tier.name] = recognise(Footprint(**origin["footprint"]), self.result, as_part=True)
+                people[tier.name] = self._person(origin["person"], Footprint(**origin["footprint"]))
             if (person := people[tier.name]) is None:
                 lost += 1
                 continue
@@ -103,11 +107,22 @@ class Review:
             cause = "of people who were left out, or whom the latest analysis divides otherwise"
             print(f"mien: passed over {counted(lost, 'label')} in {path}, {cause}.", file=sys.stderr)
 
+    def _person(self, name: str, known: Footprint) -> str | None:
+        """Someone who has not changed is themselves, however close another face or voice comes."""
+        if name in self._people and footprint(self.result, [name]) == known:
+            return name
+        return recognise(known, self.result, as_part=True)
+
+    @cached_property
+    def _people(self) -> list[str]:
+        return people_of(self.result)
+
     def _plain_name(self, person: str, start: float, end: float) -> str:
-        if len(people_of(self.result)) == 1 and not any(
-            one.kind != "label" for one in self.result.corrections
-        ):
-            return ""
+        if all(one.kind == "label" for one in self.result.corrections):
+            if len(self._people) == 1:
+                return ""
+            if self._is_plain:
+                return person
         own = footprint(self.result, [person], (start, end))
         return (
             len(people_of(self.plain)) > 1 and recognise(own, self.plain, (start, end), as_part=True)

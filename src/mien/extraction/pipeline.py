@@ -117,6 +117,8 @@ class Pipeline:
     def close(self, end: float) -> None:
         """Make the last steps of a stream that ends at this time."""
         self._store(self.video.flush())
+        if self.video.tracker:
+            self.video.tracker.close()
         for sound in self.audio.separated(None):
             self._hear(sound)
         if self.diarizer:

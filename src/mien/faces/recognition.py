@@ -47,6 +47,7 @@ class Recognizer:
     # People's summed faceprints (person, width) and a new one -> margins, above 0 where it is theirs.
     compare: Callable[[Array, Array], Array]
     doubt: float = 0.0  # the margin granted to a face that appears where one was just lost
+    one_sitting: bool = False  # whether other light or clothes make a face another's
 
 
 @cache
@@ -58,7 +59,7 @@ def load_recognizer(path: str | Path | None = None, device: str = "cpu") -> Reco
     # A recording whose faces all stay in sight never needs the network.
     model = cache(partial(Model, device=device))
     embed = partial(faceprint, embed=lambda crops: model().embed("faceprint", crops))
-    return Recognizer(lambda face, look: look, embed, likeness, DOUBT)
+    return Recognizer(lambda face, look: look, embed, likeness, DOUBT, one_sitting=True)
 
 
 def _from_onnx(path: Path, device: str) -> Recognizer:
@@ -95,7 +96,7 @@ def _from_onnx(path: Path, device: str) -> Recognizer:
     def embed(portraits: Sequence[Array]) -> Array:
         return unit_length(np.mean([run((picture - middle) / scale) for picture in portraits], axis=0))
 
-    return Recognizer(portrait, embed, lambda known, new: unit_length(known) @ new - SAME_FACE)
+    return Recognizer(portrait, embed, lambda known, new: _cosines(known, new) - SAME_FACE)
 
 
 def faceprint(looks: Sequence[Appearance], embed: Callable[[Array], Array]) -> Array:
@@ -111,10 +112,14 @@ def faceprint(looks: Sequence[Appearance], embed: Callable[[Array], Array]) -> A
 def likeness(known: Array, new: Array) -> Array:
     """Compare a faceprint with sums of others, (person, width). Above 0, it is that person's."""
     (counts, poses, *theirs), (_, pose, *own) = np.split(known, PARTS, axis=1), np.split(new, PARTS)
-    palette, *others, trained = (unit_length(many) @ one for many, one in zip(theirs, own, strict=True))
+    palette, *others, trained = map(_cosines, theirs, own)
     closeness = -np.log(1.001 - np.array([np.maximum(palette, OTHER_LIGHT), *others]))
     evidence = np.vstack([closeness, np.ones(len(known))])
     alike = np.where(palette > 0, ALIKE_POSED @ evidence, GREY_ALIKE_POSED @ evidence)
     turned = np.where(palette > 0, TURNED @ evidence, GREY_TURNED @ evidence)
     turn = np.interp(np.linalg.norm(poses / counts - pose, axis=1), TURN, (0, 1))
     return (1 - turn) * alike + turn * turned + TRAINED * (trained - EVEN)
+
+
+def _cosines(sums: Array, unit: Array) -> Array:
+    return sums @ unit / (np.sqrt(np.vecdot(sums, sums)) + 1e-9)

@@ -12,7 +12,7 @@ import cv2
 from mien.faces.appearance import appearance_of
 from mien.faces.face import Face, given_face, measured_face
 from mien.faces.finding import MOST_FACES, is_taken, thread_finder
-from mien.faces.identities import group, judge
+from mien.faces.identities import Identities, judge
 from mien.faces.mesh import Fit
 from mien.faces.recognition import Recognizer, load_recognizer
 from mien.faces.search import SCENE, SCENE_NOISE, DetectionSchedule
@@ -24,6 +24,8 @@ Found = TypeVar("Found")
 
 ONLY_FACE = "1"
 SCENE_EVERY = 1.0  # seconds
+# So many more people than were ever in sight together suggest footage from several sittings.
+MANY_NEW = 5
 
 
 class Tracker:
@@ -41,16 +43,18 @@ class Tracker:
         self.recognizer = recognizer or load_recognizer()
         self.tracklets: list[Tracklet] = []
         self.in_sight: list[Tracklet] = []
+        self._identities = Identities(self.recognizer)
+        self._grouped: list[list[Tracklet]] | None = None  # since the latest frame
         self._lost: list[Tracklet] = []
         self._length = 0.0
-        self._crowded = False
+        self._most_in_sight = 0
         self._scene: tuple[float, Array | None] = (-math.inf, None)
 
     def update(self, frame: Frame) -> list[Face]:
         """Give the faces that can be read in this frame."""
         if self.schedule is None:
             return [face for face in [given_face(frame, ONLY_FACE)] if face.quality]
-        sighted = self._each(partial(_sighting, frame))
+        sighted, self._grouped = self._each(partial(_sighting, frame)), None
         before, self.in_sight = self.in_sight, []
         faces = [face for tracklet, (fit, face) in sighted if self._continues(tracklet, fit, face)]
         lost = [tracklet for tracklet in before if tracklet not in self.in_sight]
@@ -59,13 +63,17 @@ class Tracker:
         faces += [self._begin(frame, fit) for fit in self.schedule.search(frame, known, missing)]
         self._lost += lost
         self._length += frame.slot.end - frame.slot.start
-        self._crowded |= len(self.in_sight) >= MOST_FACES
+        self._most_in_sight = max(self._most_in_sight, len(self.in_sight))
         return [face for face in faces if face.quality]
 
     def glance(self, frame: Frame, wanted: Collection[str]) -> list[Face]:
         """Give some of the faces in sight, in a frame between two updates, and note nothing of it."""
         sighted = self._each(lambda tracklet: _sighting(frame, tracklet) if tracklet.name in wanted else None)
         return [face for _, (_, face) in sighted]
+
+    def close(self) -> None:
+        """Have `people` and `notes` judge every face anew, in hindsight."""
+        self._identities, self._grouped = Identities(self.recognizer, math.inf), None
 
     def people(self) -> dict[str, str]:
         """Map each `Face.person` so far to that person's first. Pictures and glimpses are left out."""
@@ -75,22 +83,29 @@ class Tracker:
         return {tracklet.name: tracklets[0].name for tracklets in people for tracklet in tracklets}
 
     def notes(self) -> tuple[str, ...]:
-        """Say which faces were left out, and why."""
+        """Say which faces were left out and why, and whether people may have been counted twice."""
         kinds = Counter(judge(tracklets, self._length) for tracklets in self._faces())
         unread = any(
             not tracklet.frames and tracklet.end - tracklet.start >= self._length / 2
             for tracklet in self.tracklets
         )
+        crowded = self._most_in_sight >= MOST_FACES
+        doubtful = self.recognizer.one_sitting and kinds["person"] > self._most_in_sight + MANY_NEW
         notes = {
+            f"The {kinds['person']} faces may be fewer people: in other light or clothes, a face counts as "
+            "someone new. Merge them, or name a --face-model.": doubtful,
             f"Faces left out as pictures, since they never changed: {kinds['picture']}.": kinds["picture"],
             f"Faces left out for being seen under a second: {kinds['glimpse']}.": kinds["glimpse"],
             "A face was too small, blurred, dark or turned away to read.": unread,
-            f"At most {MOST_FACES} faces are followed at once, and any more were left out.": self._crowded,
+            f"At most {MOST_FACES} faces are followed at once, and any more were left out.": crowded,
         }
         return tuple(note for note, holds in notes.items() if holds)
 
     def _faces(self) -> list[list[Tracklet]]:
-        return group([tracklet for tracklet in self.tracklets if tracklet.frames], self.recognizer)
+        if self._grouped is None:
+            read = [tracklet for tracklet in self.tracklets if tracklet.frames]
+            self._grouped = self._identities.faces(read, self.in_sight)
+        return self._grouped
 
     def _each(self, find: Callable[[Tracklet], Found | None]) -> list[tuple[Tracklet, Found]]:
         """Give the faces in sight for which something is found, in order."""

@@ -1,6 +1,6 @@
 """A result as a Matplotlib figure."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DASHES = ("-", "--", "-.", ":")
+# Matplotlib's time for sharing axes, and for laying them out, grows with the square of the panels.
+MOST_LINKED = 16
 
 
 def plot(result: Result, task: str | None = None) -> "Figure":
@@ -35,9 +37,11 @@ def plot(result: Result, task: str | None = None) -> "Figure":
         raise MienError(f"There is no task or measure called {task!r}. Choose from {', '.join(known)}.")
     people = result.summary["person"].tolist()
     count = max(len(people), 1)
-    figure, panels = pyplot.subplots(
-        count, squeeze=False, sharex=True, sharey=True, figsize=(10, 0.9 + 2 * count), layout="constrained"
-    )
+    layout: dict[str, Any] = {"sharex": True, "sharey": True, "layout": "constrained"}
+    if count > MOST_LINKED:
+        margins = {"left": 0.08, "right": 0.85, "bottom": 0.3 / count, "top": 1 - 0.2 / count, "hspace": 0.5}
+        layout = {"gridspec_kw": margins}
+    figure, panels = pyplot.subplots(count, squeeze=False, figsize=(10, 0.9 + 2 * count), **layout)
     for person, axes in zip(people, panels[:, 0], strict=False):
         rows = result.timeline[result.timeline["person"] == person]
         (_curves if result.duration else _bars)(axes, rows, legend)
@@ -47,7 +51,10 @@ def plot(result: Result, task: str | None = None) -> "Figure":
     if not people:
         panels[0, 0].set_title("Nobody was seen or heard", loc="left")
     elif result.duration:
-        panels[-1, 0].set(xlabel="seconds", xlim=(0, result.duration))
+        panels[-1, 0].set_xlabel("seconds")
+        pyplot.setp(panels, xlim=(0, result.duration))
+    limits = np.array([axes.get_ylim() for axes in panels.flat if axes.dataLim.height >= 0] or [(0, 1)])
+    pyplot.setp(panels, ylim=(limits.min(), limits.max()))
     if people and result.duration and len(legend.values) > 1:
         figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     return figure

@@ -15,6 +15,7 @@ from mien.analysis.footprints import footprint
 from mien.analysis.measures import TOTALS
 from mien.analysis.people import people_of, presence_of
 from mien.analysis.result import CORRECTED, Result
+from mien.analysis.revision import columns_of, taken
 from mien.analysis.summary import stretches
 from mien.corpora.elan import ORIGINS
 from mien.intervals import seconds_within
@@ -59,20 +60,21 @@ def tiers(result: Result) -> list[Tier]:
 
 def measure_tiers(result: Result) -> list[Tier]:
     """Give each person a tier for each measure that they have, and for each kind of activity."""
-    timeline, activity, found = result.timeline, result.activity, []
+    timeline, activity, found = columns_of(result.timeline), columns_of(result.activity), []
     spans, main = stretches(timeline), next(iter(result.model.tasks))
+    measures = [name for name in timeline if name in MEASURES and name not in (*TOTALS, main)]
     for person in people_of(result):
         name, rows = CONTROLS.sub(" ", person), np.flatnonzero(timeline["person"] == person)
-        for measure in timeline.columns.intersection(list(MEASURES)).difference([*TOTALS, main], sort=False):
-            values = zip(spans[rows].tolist(), timeline[measure].to_numpy(float)[rows].tolist(), strict=True)
+        for measure in measures:
+            values = zip(spans[rows].tolist(), timeline[measure][rows].astype(float).tolist(), strict=True)
             own = [Run(start, end, f"{value:.2f}") for (start, end), value in values if not math.isnan(value)]
             found.append(Tier(f"{name} {measure}", name, MEASURE, _apart(own)))
         for tier, kinds in ACTIVITIES.items():
-            events = activity[(activity["person"] == person) & activity["kind"].isin(kinds)]
-            own = list(map(Run, events["start"], events["end"], events["kind"]))
+            events = taken(activity, (activity["person"] == person) & np.isin(activity["kind"], kinds))
+            own = list(map(Run, events["start"].tolist(), events["end"].tolist(), events["kind"]))
             found.append(Tier(f"{name} {tier}", name, ACTIVITY, _apart(own)))
     laughs = [
-        Run(start, end, "laughter") for start, end in spans_of(activity[activity["person"] == ""]).tolist()
+        Run(start, end, "laughter") for start, end in spans_of(activity)[activity["person"] == ""].tolist()
     ]
     return [tier for tier in (*found, Tier("someone's laughter", "", ACTIVITY, _apart(laughs))) if tier.runs]
 
