@@ -33,8 +33,10 @@ CHILD = (
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 # With a heap for each thread, glibc would keep the tens of megabytes that loading a graph leaves free. It
-# would also come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording.
+# would also come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording,
+# since the small free blocks that it caches keep neighbouring holes from joining.
 ONE_HEAP = {
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_THRESHOLD_": "4000000",
     "MALLOC_TRIM_THRESHOLD_": "16000000",
