@@ -25,7 +25,7 @@ from tests.serving import served
 # What is timed, and a call that does it. The next step is made only after that call.
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
-SECONDS, CLIPS, LIVE_SECONDS = 120, 300, 60
+SECONDS, CLIPS, LIVE_SECONDS = 120, 300, 30
 TABLES = ",".join(kind for kind in EXPORTS if kind != "video")
 BASELINE = """
 tasks.emotion.kind = "classes"
@@ -127,7 +127,7 @@ def http(bench: Bench, times: int) -> Steps:
 
 
 def live(bench: Bench, times: int) -> Steps:
-    """One and ten minutes through the live socket, five messages a second of recording."""
+    """Half a minute and five minutes through the live socket, five messages a second of recording."""
     from websockets.sync.client import connect
 
     recording = Recording(episode(bench, LIVE_SECONDS * times)[0])

@@ -63,6 +63,11 @@ def test_a_lone_talker_is_one_person_with_both_signals(analyzer, data):
         assert analyzer.analyze(path).summary["signals"].tolist() == ["voice+face"], path
 
 
+@pytest.mark.parametrize("name", ["01-01-01_01", "02-01-02_01", "03-01-04_01"])
+def test_a_brief_talker_keeps_their_voice_where_their_lips_show_no_correlation(analyzer, data, name):
+    assert analyzer.analyze(data / "javanese" / f"{name}.mp4").summary["signals"].tolist() == ["voice+face"]
+
+
 def test_the_listener_behind_a_speaker_gets_no_speech(address):
     assert sorted(address.summary["signals"]) == ["face", "voice+face"]
 

@@ -97,7 +97,7 @@ def test_fusion_keeps_doubt_about_which_emotion_apart_from_whether_one_is_shown(
     logit = lambda rows: torch.tensor(rows).logit().tolist()  # noqa: E731
     outputs = fusion(
         {
-            "v.emotion": stream(logit([[0.9, 0.02], [0.7, 0.25], [0.45, 0.04]])),
+            "v.emotion": stream(logit([[0.9, 0.02], [0.9, 0.05], [0.45, 0.04]])),
             "f.emotion": stream(logit([[0.02, 0.9], [0.001, 0.1], [0.45, 0.04]])),
             "v.arousal": stream([[0.8], [0.8], [0.0]]),
             "f.arousal": stream([[0.2], [np.nan], [0.0]]),
@@ -108,6 +108,13 @@ def test_fusion_keeps_doubt_about_which_emotion_apart_from_whether_one_is_shown(
     assert disagreeing.sum() > 0.9 and disagreeing.max() < 0.51
     assert resting[0] > resting[1]
     torch.testing.assert_close(outputs["arousal"], torch.tensor([[0.5], [0.8], [0.0]]))
+
+
+def test_a_faint_expression_settles_what_a_voice_leaves_in_doubt():
+    fusion = EmotionFusion({"v.emotion": (2,), "f.emotion": (2,)}, {"emotion": 2}, KINDS)
+    voice, face = (stream(torch.tensor([shares]).logit().tolist()) for shares in ([0.6, 0.35], [0.04, 0.16]))
+    [(first, second)] = fusion({"v.emotion": voice, "f.emotion": face})["emotion"]
+    assert second > first
 
 
 def test_plain_words_leave_a_voice_as_it_reads_alone():

@@ -13,6 +13,9 @@ from mien.tracks import TrackName
 FULL_WINDOW = 20  # frames
 # Logits grow with this power of the amount of signal, as fitted for speech on corpora that were left out.
 DOUBT = 0.2
+# At 0, signals name the emotion by the product rule (Kittler et al. 1998), and at 1 in proportion to what
+# they show. Between, a faint expression still counts, and a resting face seldom renames a voice's emotion.
+SAY_POWER = 0.25
 
 
 def label_logits(shown: Tensor, which: Tensor) -> Tensor:
@@ -52,9 +55,9 @@ class EmotionEvidence(nn.Module):
 class EmotionFusion(nn.Module):
     """Fuses inputs named STAGE.TASK, task by task. With one signal it is a calibration.
 
-    A multi-label task's signals add up their evidence that anything is shown. Each has a say in which label
-    it is as far as it shows anything itself, so a resting face does not rename a voice's emotion. Tasks of
-    classes add up as in `EvidenceFusion`. Values, which run from -1 to 1, take a weighted mean.
+    A multi-label task's signals add up their evidence that anything is shown. The more one shows, the more
+    say it has in which label it is. Tasks of classes add up as in `EvidenceFusion`. Values, which run from -1
+    to 1, take a weighted mean.
 
     Parameters
     ----------
@@ -126,7 +129,9 @@ class EmotionFusion(nn.Module):
 
     def _labels(self, shown: Tensor, each: Tensor, says: Tensor, one_sided: Tensor, mask: Tensor) -> Tensor:
         """The first three are (signal, batch, ...), and `one_sided` is (signal,)."""
-        which = (each * says / says.amax(0).clamp(min=1e-6)).sum(0)
+        says = says / says.amax(0).clamp(min=1e-6)
+        says = torch.where(one_sided[:, None, None], says, says.clamp(min=1e-12) ** SAY_POWER)
+        which = (each * says).sum(0)
         outvoted = one_sided[:, None] & (each.argmax(-1) != which.argmax(-1))  # (signal, batch)
         shown = shown.masked_fill(outvoted[..., None], 0).sum(0)
         if (self.video_offset, self.video_trust, self.video_calm_trust) != (0, 1, 1):

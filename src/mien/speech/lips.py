@@ -29,8 +29,9 @@ MOVEMENT_STEP = 0.2
 
 # Log-odds that a face in sight speaks a voice, before its mouth is judged: against its listening to someone
 # unseen, and against its talking while another voice is heard, as in dubbing. The second is the benefit of
-# the doubt, and is halved once a mouth has been seen clearly for so many seconds.
-NOT_LISTENING, NOT_DUBBED, DOUBT_SECONDS = 2.6, 2.4, 5.0
+# the doubt, and is halved once a mouth has been seen clearly for so many seconds. It falls steeply
+# there, since in three or four seconds a true pair often shows no correlation.
+NOT_LISTENING, NOT_DUBBED, DOUBT_SECONDS = 2.6, 2.8, 4.5
 # The next constants were measured on people whom the maps did not learn from.
 # The correlations that a true pair may have, and the log-probability of each. Real talk gives about 0.3,
 # studio speech 0.6, and a microphone before the mouth, or drifting sound, none.
@@ -89,7 +90,7 @@ class MouthEvidence(NamedTuple):
 
     def log_odds(self) -> Array:
         """Give the log-odds that this mouth made the speech, and not someone unseen."""
-        not_dubbed = NOT_DUBBED / (1 + np.square(self.clarity * self._telling() / DOUBT_SECONDS))
+        not_dubbed = NOT_DUBBED / (1 + (self.clarity * self._telling() / DOUBT_SECONDS) ** 4)
         return self.in_time() - np.logaddexp(-NOT_LISTENING - self.talking(), -not_dubbed)
 
     def _telling(self) -> Array:
