@@ -151,8 +151,7 @@ def live(bench: Bench, times: int) -> Steps:
                         raise Unmeasured(answer["error"])
 
             socket.recv()
-            yield "The session", lambda: send(*messages[:-50])
-            yield "Its last 10 s", lambda: send(*messages[-50:])
+            yield "The session", lambda: send(*messages)
             yield "Saving it", lambda: send({"save": "session"})
 
 

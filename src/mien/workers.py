@@ -32,15 +32,16 @@ CHILD = (
 )
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-# With a heap for each thread, glibc would keep the tens of megabytes that loading a graph leaves free. It
-# would also come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording,
+# glibc would come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording,
 # since the small free blocks that it caches keep neighbouring holes from joining.
-ONE_HEAP = {
+FLAT_HEAP = {
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
-    "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_THRESHOLD_": "4000000",
     "MALLOC_TRIM_THRESHOLD_": "16000000",
 }
+# With a heap for each thread, it would keep the tens of megabytes that loading a graph leaves free. But
+# threads that allocate all the time, as openSMILE's do, queue for a shared heap.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 class WorkerError(MienError):
@@ -126,11 +127,10 @@ def messages(pipe: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(pipe)
 
 
-def new_child(module: str = __name__) -> subprocess.Popen[bytes]:
+def new_child(module: str = __name__, one_heap: bool = True) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-P", "-c", CHILD, module, *sys.path]
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**ONE_THREAD, **ONE_HEAP, **os.environ}
-    )
+    variables = {**ONE_THREAD, **FLAT_HEAP, **(ONE_HEAP if one_heap else {}), **os.environ}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables)
 
 
 _early: list[subprocess.Popen[bytes]] = []
@@ -152,14 +152,14 @@ def tell(child: subprocess.Popen[bytes], message: Any) -> None:
 class Worker:
     """One child, started on first use and again after a crash. What its functions cache stays loaded."""
 
-    def __init__(self, cores: int | None = None) -> None:
-        self.cores = cores or usable_cores()
+    def __init__(self, cores: int | None = None, one_heap: bool = True) -> None:
+        self.cores, self.one_heap = cores or usable_cores(), one_heap
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         if self.process and self.process.poll() is None:
             return
-        self.process = _early.pop() if _early else new_child()
+        self.process = _early.pop() if _early else new_child(one_heap=self.one_heap)
         allowed = os.environ.get("OMP_NUM_THREADS", "")
         threads = min(self.cores, int(allowed)) if allowed.isdigit() else self.cores
         tell(self.process, {"MIEN_CORES": str(self.cores), "OMP_NUM_THREADS": str(threads)})
@@ -224,10 +224,12 @@ def attempt(
 class Pool:
     """As many workers as `jobs`, or as cores, but no more than there are `items`. They share the cores."""
 
-    def __init__(self, jobs: int | None = None, ray: str | None = None, items: int | None = None) -> None:
+    def __init__(
+        self, jobs: int | None = None, ray: str | None = None, items: int | None = None, one_heap: bool = True
+    ) -> None:
         self.ray = ray
         count = 1 if ray else max(1, min(jobs or usable_cores(), items or sys.maxsize))
-        self.workers = [Worker(max(1, usable_cores() // count)) for _ in range(count)]
+        self.workers = [Worker(max(1, usable_cores() // count), one_heap) for _ in range(count)]
 
     def __enter__(self) -> Self:
         for worker in self.workers:

@@ -68,7 +68,7 @@ def run_jobs(
         for part in batches:
             yield from zip(part, extract(part), strict=True)
         return
-    own = nullcontext(workers) if workers else Pool(jobs, ray, len(batches))
+    own = nullcontext(workers) if workers else Pool(jobs, ray, len(batches), one_heap=False)
     with own as pool, ThreadPoolExecutor(1) as idle:
         idle.submit(meanwhile)
         while batches:
