@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mien import load
+from mien.analysis.footprints import renumbered
 from mien.batch.corpus import reviewed_spans
 from mien.errors import MienError
 
@@ -60,7 +61,9 @@ def test_it_shows_itself_in_a_terminal_and_a_notebook(result):
 
 
 def test_labels_from_elan_are_kept_for_people_whose_faces_overlap(result, tmp_path, capsys):
-    close = replace(result, frames=result.frames.assign(x=0.1, width=0.3), turns=result.turns[:0])
+    left = np.where(result.frames["person"] == "person 1", 0.1, 0.13)
+    close = replace(result, frames=result.frames.assign(x=left, width=0.3), turns=result.turns[:0])
+    assert not renumbered(close, close)
     close.save(tmp_path / "talk", export=["elan"])
     rows = reviewed_spans(tmp_path, all_labels=True)
     assert set(rows["emotion"]) >= {"anger", "fear"} and not capsys.readouterr().err

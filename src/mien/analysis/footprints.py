@@ -59,15 +59,20 @@ def speech_of(result: Result, people: Collection[str]) -> Array:
 
 def sightings_shared(known: Footprint, result: Result, person: str) -> Array:
     """Tell for each of a footprint's sightings whether its centre lies in the person's box at that time."""
+    return np.isfinite(_misfits(known, result, person))
+
+
+def _misfits(known: Footprint, result: Result, person: str) -> Array:
+    """Give how far each sighting's box is from the person's, or infinity where its centre lies outside."""
     faces = np.reshape(known.faces, (-1, 5))
     own = result.frames.loc[result.frames["person"] == person, ["time", *BOX]].to_numpy(float)
     if not len(own):
-        return np.zeros(len(faces), bool)
+        return np.full(len(faces), np.inf)
     near = own[np.searchsorted((own[1:, 0] + own[:-1, 0]) / 2, faces[:, 0])]
     centres = faces[:, 1:3] + faces[:, 3:] / 2 - near[:, 1:3]
-    return ((centres >= 0) & (centres <= near[:, 3:])).all(axis=1) & (
-        abs(near[:, 0] - faces[:, 0]) < 1.5 / FPS
-    )
+    inside = ((centres >= 0) & (centres <= near[:, 3:])).all(axis=1)
+    timely = abs(near[:, 0] - faces[:, 0]) < 1.5 / FPS
+    return np.where(inside & timely, abs(faces - near)[:, 1:].sum(axis=1), np.inf)
 
 
 def seconds_shared(known: Footprint, result: Result, person: str) -> tuple[float, float]:
@@ -83,17 +88,21 @@ def recognise(
 ) -> str | None:
     """Name the person who holds most of a footprint: of its face if that is seen, or else of its speech.
 
-    The speech must also be most of what that person says in the span, unless it may be only a part.
+    Where faces overlap, a sighting is that of the box that fits it best. The speech must also be most of what
+    that person says in the span, unless it may be only a part.
     """
-    shared = {person: seconds_shared(known, result, person) for person in _met(known, result)}
-    faces = {person: seen for person, (seen, _) in shared.items() if seen}
-    if faces:
-        best = max(faces, key=faces.__getitem__)
-        return best if faces[best] >= MOST * sum(faces.values()) else None
+    people = _met(known, result)
+    misfits = np.array([_misfits(known, result, person) for person in people])  # (person, sighting)
+    if np.isfinite(misfits).any():
+        held = np.isfinite(misfits) & (misfits == misfits.min(axis=0))
+        shares = held.sum(axis=1) / held.any(axis=0).sum()
+        people = [person for person, share in zip(people, shares, strict=True) if share >= MOST]
+        if len(people) == 1:
+            return people[0]
     found = [
         person
-        for person, (_, heard) in shared.items()
-        if heard > MOST * known.heard
+        for person in people
+        if (heard := seconds_shared(known, result, person)[1]) > MOST * known.heard
         and (as_part or heard > np.diff(intersection(speech_of(result, [person]), [span])).sum() / 2)
     ]
     return found[0] if len(found) == 1 else None

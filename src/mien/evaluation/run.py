@@ -77,7 +77,7 @@ def evaluate(
 
     with ExitStack() as stack:
         # Workers start when they are first needed, and stay loaded for all that follows.
-        pool = stack.push(Pool(settings.jobs, items=len(rows)))
+        pool = stack.push(Pool(settings.jobs, items=len(rows), one_heap=False))
         run = partial(predict, settings=settings, pool=pool, progress=progress)
         predictions = run(scored, rows)
         if (predictions["failure"] != "").sum() == (predictions["signal"] == ALL).sum():
