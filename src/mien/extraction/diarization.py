@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -65,23 +66,36 @@ class Diarizer:
         self.leak = 0.0  # between channels that people have to themselves
         # What the latest labels rest on, or None if turns, a transcript or channels gave them.
         self.clustering: SpeakerClustering | None = None
+        self.coming: Future[tuple[list[SegmentEvidence], float]] | None = None  # see `begin`
+
+    @property
+    def overdue(self) -> float:
+        """The seconds of sound that have arrived since the next block was whole. Below 0, it is not yet."""
+        return self.audio.end - (self.settled + self.block + CONTEXT)
 
     @property
     def ready(self) -> bool:
-        """Whether a whole block has arrived."""
-        return self.audio.end >= self.settled + self.block + CONTEXT
+        return self.overdue >= 0
 
     @property
     def needed_from(self) -> float:
         """The time before which the sound is not needed any more."""
         return self.settled - WINDOW / FRAME_RATE
 
+    def begin(self) -> None:
+        """Start on the next block in the background, if it is ready, so that `settle` need not wait."""
+        if self.ready and not self.coming:
+            edge, thread = self.settled + self.block, ThreadPoolExecutor(1, "mien-diarize")
+            self.coming = thread.submit(self._read, self.audio.copy(), edge, edge + CONTEXT, False)
+            thread.shutdown(wait=False)
+
     def settle(self, last: bool = False) -> list[SpeechSegment]:
         """Give the speech of the next block, or at the `last` all the rest."""
         if self.audio.end <= self.settled:
             return []
         edge = self.settled + self.block if self.ready else self.audio.end
-        new, self.settled = self._read(edge, min(edge + CONTEXT, self.audio.end), last)
+        coming, self.coming, end = self.coming, None, min(edge + CONTEXT, self.audio.end)
+        new, self.settled = coming.result() if coming else self._read(self.audio, edge, end, last)
         self.evidence += new
         return [one.segment for one in new]
 
@@ -92,20 +106,22 @@ class Diarizer:
 
     def peek(self, end: float) -> list[SpeechSegment]:
         """Give all segments up to a time with their speakers, without settling any."""
-        return self._labelled(self.evidence + self._read(end, end, last=True)[0])
+        return self._labelled(self.evidence + self._read(self.audio, end, end, last=True)[0])
 
     def names(self, segments: Sequence[SpeechSegment]) -> dict[str, str]:
         """Map the final speakers of settled segments to the names that the known turns give them."""
         given = {one.speaker: self.evidence[one.number].segment.speaker for one in segments}
         return given if self.turns else {}
 
-    def _read(self, edge: float, end: float, last: bool) -> tuple[list[SegmentEvidence], float]:
+    def _read(
+        self, audio: AudioBuffer, edge: float, end: float, last: bool
+    ) -> tuple[list[SegmentEvidence], float]:
         """Find the unsettled speech before an edge, hearing up to `end`, and the time that it reaches."""
         first = len(self.evidence)
         if self.turns is not None:
             inside = [turn for turn in self.turns if turn.overlap(Span(self.settled, edge))]
             return [SegmentEvidence(self._cut(one, edge, n)) for n, one in enumerate(inside, first)], edge
-        found = self._segments(end)
+        found = self._segments(audio, end)
         if edge < end:  # The next block starts with a segment that runs over this one's edge.
             edge = min([edge, *(one.span.start for _, one in found if one.span.end > edge)])
         found = [
@@ -131,10 +147,10 @@ class Diarizer:
             segment, start=max(segment.start, self.settled), end=min(segment.end, edge), number=number
         )
 
-    def _segments(self, end: float) -> list[tuple[int, LocalSegment]]:
+    def _segments(self, audio: AudioBuffer, end: float) -> list[tuple[int, LocalSegment]]:
         """Segment the mix or, if people have channels of their own, each of those."""
-        start = max(self.audio.start, min(self.settled - CONTEXT, end - (WINDOW - 1) / FRAME_RATE))
-        sound = self.audio.cut(Span(start, end))
+        start = max(audio.start, min(self.settled - CONTEXT, end - (WINDOW - 1) / FRAME_RATE))
+        sound = audio.cut(Span(start, end))
         own, leak = speaking_channels(sound[1:])
         channels: Mapping[int, Array | None] = own
         self.leak = max(self.leak, leak)

@@ -40,6 +40,8 @@ Progress = Callable[[float, float | None], Any]
 EVERYONE = ""
 # Sounds and frames that the decoder hands over at once, and the pixels that they may hold.
 BUNCH, BUNCH_PIXELS = 8, 7_000_000
+# Seconds of a video that are read on while a block of its sound is diarized, so that neither core waits.
+LAG = 16.0
 
 
 class Pipeline:
@@ -80,6 +82,7 @@ class Pipeline:
         matches_faces = analyses and bool(diarizer and self.video.sets)
         self.active_speakers = ActiveSpeakerDetector(self.video.histories) if matches_faces else None
         self.hears_laughter = bool(store.laughter and diarizer and reading(sets, "speech"))
+        self.lag = 0.0
         self.unowned_laughs = np.zeros((0, 2))  # as of the latest people
         self.speech: list[
             SpeechSegment
@@ -89,6 +92,7 @@ class Pipeline:
     def read(self, recording: Recording, span: Span | None = None, progress: Progress | None = None) -> Span:
         """Feed a file's stream and close it. Give the span that was read."""
         self.video.frame_rate = recording.frame_rate
+        self.lag = LAG if recording.has_video and self.video.sets else 0.0
         stream = recording.stream(
             video=bool(self.video.sets),
             fps=FPS,
@@ -121,6 +125,8 @@ class Pipeline:
             self.video.tracker.close()
         for sound in self.audio.separated(None):
             self._hear(sound)
+        while self.diarizer and self.diarizer.ready:
+            self._settle(self.diarizer)
         if self.diarizer:
             self._settle(self.diarizer, last=True)
         self._store(self.audio.last_steps(end, self.recent))
@@ -168,8 +174,10 @@ class Pipeline:
 
     def _hear(self, sound: Sound) -> None:
         self.audio.append(sound)
-        while self.diarizer and self.diarizer.ready:
+        while self.diarizer and self.diarizer.overdue >= self.lag:
             self._settle(self.diarizer)
+        if self.diarizer:
+            self.diarizer.begin()
         self._store(self.audio.due_steps(self.diarizer.settled if self.diarizer else 0.0, self.recent))
         needed = min(self.audio.needed_from, self.diarizer.needed_from if self.diarizer else math.inf)
         self.recent = [segment for segment in self.recent if segment.end > needed]

@@ -1,5 +1,7 @@
 """The recent past of a sound that is still arriving."""
 
+import copy
+
 import numpy as np
 
 from mien.media.sound import Sound
@@ -39,6 +41,12 @@ class AudioBuffer:
             self._chunks = [np.concatenate(self._chunks, axis=1)]
         first, last = (max(0, round(time * self.rate) - self._first) for time in span)
         return self._chunks[0][:, first:last] if self._chunks else np.zeros((1, 0), np.float32)
+
+    def copy(self) -> "AudioBuffer":
+        """Give a buffer that shares these samples, and that later appending and forgetting leave alone."""
+        twin = copy.copy(self)
+        twin._chunks = list(self._chunks)
+        return twin
 
     def forget(self, before: float) -> None:
         if self._chunks and before > self.start:
