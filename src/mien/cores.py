@@ -1,6 +1,7 @@
 """How many cores this process may use."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,13 @@ def usable_cores() -> int:
 @cache
 def thread_pool() -> ThreadPoolExecutor:
     """Give this process's threads for running networks, one for each core."""
-    return ThreadPoolExecutor(usable_cores(), "mien")
+    return ThreadPoolExecutor(usable_cores(), "mien", _give_way)
+
+
+def _give_way() -> None:
+    """Let decoding and tracking go first, since they cannot be shared out. Only Linux ranks a thread."""
+    if sys.platform == "linux":
+        os.nice(8)
 
 
 class OneBlasThread:
