@@ -55,13 +55,13 @@ def given_face(frame: Frame, person: str) -> Face:
 
 
 def measured_face(frame: Frame, landmarks: Array, person: str = "") -> Face:
+    """A frame between two slots is only for measuring the mouth, so its face is not judged."""
     region, pose = framing(landmarks), head_pose(landmarks)
     crop = region.cut(frame, CROP, grey=True)
     left, top, right, bottom = extent(landmarks)
     left, top, right, bottom = max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height)
-    quality = _quality(frame, landmarks, region, pose, crop)
-    box = (left, top, right - left, bottom - top)
-    return Face(person, frame, box, crop, landmarks, pose, quality, *smile_and_cover(crop))
+    judged = () if frame.between else (_quality(frame, landmarks, region, pose, crop), *smile_and_cover(crop))
+    return Face(person, frame, (left, top, right - left, bottom - top), crop, landmarks, pose, *judged)
 
 
 def _quality(frame: Frame, landmarks: Array, region: Region, pose: Pose, crop: Array) -> float:
