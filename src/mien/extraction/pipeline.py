@@ -12,7 +12,7 @@ import numpy as np
 from mien.cores import one_blas_thread
 from mien.extraction.active_speaker import ActiveSpeakerDetector
 from mien.extraction.audio import AudioSteps
-from mien.extraction.diarization import Diarizer
+from mien.extraction.diarization import BLOCK, Diarizer
 from mien.extraction.laughter import BURSTS, burst_steps, with_laughter
 from mien.extraction.people import Person, named
 from mien.extraction.prosody import ProsodyTracker
@@ -40,8 +40,9 @@ Progress = Callable[[float, float | None], Any]
 EVERYONE = ""
 # Sounds and frames that the decoder hands over at once, and the pixels that they may hold.
 BUNCH, BUNCH_PIXELS = 8, 7_000_000
-# Seconds of a video that are read on while a block of its sound is diarized, so that neither core waits.
-LAG = 16.0
+# Seconds of a file that are read on while a block of its sound is diarized, so that no core waits. Sound alone
+# takes no time to read, so there each block is diarized while the one before it is measured.
+VIDEO_LAG, SOUND_LAG = 16.0, BLOCK
 
 
 class Pipeline:
@@ -92,7 +93,7 @@ class Pipeline:
     def read(self, recording: Recording, span: Span | None = None, progress: Progress | None = None) -> Span:
         """Feed a file's stream and close it. Give the span that was read."""
         self.video.frame_rate = recording.frame_rate
-        self.lag = LAG if recording.has_video and self.video.sets else 0.0
+        self.lag = VIDEO_LAG if recording.has_video and self.video.sets else SOUND_LAG
         stream = recording.stream(
             video=bool(self.video.sets),
             fps=FPS,
@@ -185,6 +186,7 @@ class Pipeline:
 
     def _settle(self, diarizer: Diarizer, last: bool = False) -> None:
         since, new = diarizer.settled, diarizer.settle(last)
+        diarizer.begin()
         for name, steps in self._bursts(Span(since, diarizer.settled), new):
             self.store.add(name, steps)
         if self.active_speakers:

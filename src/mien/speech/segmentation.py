@@ -7,7 +7,7 @@ speaker is the same person only for some seconds. Clustering finds who is who ac
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import permutations
+from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ FRAME_RATE = RATE / STEP
 # In frames: a window of 10 s, and the most from one window to the next, which leaves 3 s to join them by.
 WINDOW, HOP = 592, 410
 MARGIN = 35  # frames
+BATCH = 2  # windows. The network's LSTM takes a quarter less time over two at once, and no less over more.
 # The network's classes are the sets of local speakers, as (class, speaker).
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 ORDERS = np.array(list(permutations(range(3))))
@@ -99,10 +100,10 @@ def _network() -> Any:
     return open_session(asset("speaker-segmentation"))
 
 
-def _classes(network: Any, sound: Array) -> Array:
-    """Give one window's probabilities, as (frame, class)."""
-    levelled = (sound / (sound.std() + 1e-9)).astype(np.float32)
-    return np.exp(network.run(None, {"input_values": levelled[None, None]})[0][0])
+def _classes(network: Any, sounds: list[Array]) -> Array:
+    """Give some windows' probabilities, as (window, frame, class)."""
+    levelled = np.array([sound / (sound.std() + 1e-9) for sound in sounds], np.float32)
+    return np.exp(network.run(None, {"input_values": levelled[:, None]})[0])
 
 
 def _heard(frames: Array) -> tuple[Array, Array, Array, Array]:
@@ -113,10 +114,11 @@ def _heard(frames: Array) -> tuple[Array, Array, Array, Array]:
     """
     samples, length = np.pad(frames.ravel(), PADDING, "reflect"), min(WINDOW, len(frames))
     firsts = np.linspace(0, len(frames) - length, 1 - (length - len(frames)) // HOP).round().astype(int)
-    sounds = (samples[first * STEP : (first + length) * STEP + sum(PADDING)] for first in firsts)
+    sounds = [samples[first * STEP : (first + length) * STEP + sum(PADDING)] for first in firsts]
+    batches = (sounds[first : first + BATCH] for first in range(0, len(sounds), BATCH))
     taper, sums = np.hamming(length)[:, None], np.zeros((len(frames), 6))
     windows = np.zeros((len(frames), len(firsts), 3), np.float32)
-    for window, classes in enumerate(thread_pool().map(partial(_classes, _network()), sounds)):
+    for window, classes in enumerate(chain(*thread_pool().map(partial(_classes, _network()), batches))):
         inside = slice(firsts[window], firsts[window] + length)
         activity = classes @ POWERSET
         agreement = (sums[inside, :3] / (sums[inside, 5:] + 1e-9)).T @ activity
