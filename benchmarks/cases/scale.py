@@ -17,6 +17,7 @@ from PIL import Image
 import mien
 from benchmarks import inputs
 from benchmarks.bench import MIEN, Bench, Case, Row, Unmeasured, measure
+from benchmarks.cases.training import RECIPE
 from mien.media.decode import Recording
 from mien.models.assets import models_folder
 from mien.report.exports import EXPORTS
@@ -25,13 +26,9 @@ from tests.serving import served
 # What is timed, and a call that does it. The next step is made only after that call.
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
-SECONDS, CLIPS, LIVE_SECONDS = 120, 300, 30
+SECONDS, CLIPS, LABELS, LIVE_SECONDS = 120, 300, 30, 30
 TABLES = ",".join(kind for kind in EXPORTS if kind != "video")
-BASELINE = """
-tasks.emotion.kind = "classes"
-features.sound = { set = "egemaps", window = 10, hop = 10 }
-stages.voice = { inputs = ["sound"], tasks = ["emotion"], unit = "clip", network = "svm" }
-"""
+BASELINE = RECIPE.format(features='set = "egemaps"', network='network = "svm"')
 
 
 def at_both_sizes(steps: Callable[[Bench, int], Steps]) -> Case:
@@ -79,6 +76,8 @@ def command(bench: Bench, times: int) -> Steps:
         "`people --merge`": ("people", out / video.stem, "--merge", "person 2=person 1"),
         "`people --label`": ("people", out / video.stem, "--label", "person 1@0-100=anger"),
         "`corpus elan`": ("corpus", "elan", out, "--all-labels", "-o", bench.folder() / "a.csv"),
+        "`--export video`": ("analyze", "--export", "video", "-o", out),
+        "`analyze`, transcribing": ("analyze", video, "--use", "words", "-o", bench.folder()),
         "`features`": ("features", video, "--set", "egemaps,geometry", "-o", bench.folder()),
         "`remove`": ("remove", out, video.stem),
     }.items():
@@ -124,6 +123,20 @@ def http(bench: Bench, times: int) -> Steps:
         merge = {"kind": "merge", "person": "person 2", "to": "person 1"}
         yield "A correction", lambda: call("POST", f"{recording}/corrections", **merge)
         yield "`results.zip`", lambda: call("GET", f"{study}/files/results.zip")
+
+
+def teach(bench: Bench, times: int) -> Steps:
+    """Teaching the model over HTTP, from 30 and 300 labelled clips of CREMA-D in a study."""
+    table = pd.read_csv(inputs.manifest(bench, "crema-d", "Audio")).sample(LABELS * times, random_state=0)
+    out, study = bench.folder() / "pilot", "/api/studies/pilot"
+    measure(*MIEN, "analyze", *table["path"], "-o", out)
+    emotions = table.set_index("path")["emotion"]
+    with served(bench.folder(), out) as server:
+        for recording in server.get(study).json()["recordings"]:
+            label = {"kind": "label", "person": "person 1", "start": 0, "end": 9}
+            address = f"{study}/recordings/{recording['id']}/corrections"
+            server.post(address, json=label | {"label": emotions[recording["name"]]})
+        yield "Teach", lambda: server.wait(server.post(f"{study}/adaptation").json(), "done")
 
 
 def live(bench: Bench, times: int) -> Steps:
@@ -182,7 +195,10 @@ def corpora(bench: Bench, times: int) -> Steps:
         yield name, lambda arguments=arguments: measure(*MIEN, *arguments, **places)
     with patch.dict(os.environ, places):
         yield "`mien.train`, the SVM, cached", lambda: mien.train(recipe, mine, bench.folder())
+        yield "`mien.experiment`, five folds", lambda: mien.experiment(recipe, mine, bench.folder(), folds=5)
         yield "`mien.evaluate`, the SVM", lambda: mien.evaluate(folder / "svm", mine, bench.folder())
 
 
-CASES = {f"scale-{steps.__name__}": at_both_sizes(steps) for steps in (command, python, http, live, corpora)}
+CASES = {
+    f"scale-{steps.__name__}": at_both_sizes(steps) for steps in (command, python, http, teach, live, corpora)
+}
