@@ -1,10 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 from serving import write_wav
 from threadpoolctl import ThreadpoolController
 
 import mien
-from mien.cores import _openblas, one_blas_thread
+from mien.cores import _openblas, one_blas_thread, thread_pool
 
 pytestmark = pytest.mark.skipif(not _openblas().info(), reason="This NumPy has no OpenBLAS.")
 
@@ -29,3 +31,16 @@ def test_an_analysis_in_python_keeps_to_one_thread_and_restores_the_callers(tmp_
             write_wav(tmp_path / "a.wav", np.zeros(32000)), progress=lambda *_: during.append(threads())
         )
         assert during[0] == {1} and threads() == {2}
+
+
+def test_only_the_networks_threads_give_way():
+    own = os.nice(0)
+    assert thread_pool.__wrapped__().submit(os.nice, 0).result() >= own == os.nice(0)
+
+
+def test_the_networks_run_where_their_rank_cannot_be_changed(monkeypatch):
+    def refuse(_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "nice", refuse)
+    assert thread_pool.__wrapped__().submit(int, "1").result() == 1

@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -27,9 +28,13 @@ def thread_pool() -> ThreadPoolExecutor:
 
 
 def _give_way() -> None:
-    """Let decoding and tracking go first, since they cannot be shared out. Only Linux ranks a thread."""
+    """Let decoding and tracking go first, since they cannot be shared out.
+
+    Only Linux ranks single threads. A still lower rank gains nothing, and loses time to other programs.
+    """
     if sys.platform == "linux":
-        os.nice(8)
+        with suppress(PermissionError):  # A sandbox may forbid it.
+            os.nice(4)
 
 
 class OneBlasThread:

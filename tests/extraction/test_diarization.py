@@ -17,14 +17,17 @@ from mien.windows import Span
 RATE = 16_000
 
 
-def diarized(path, block=diarization.BLOCK, **options):
+def diarized(path, block=diarization.BLOCK, lag=0, **options):
     diarizer = Diarizer(Options(**options), block=block)
     with Recording(path) as recording:
         for sound in recording.sounds():
             diarizer.audio.append(sound)
-            while diarizer.ready:
+            while diarizer.overdue >= lag:
                 diarizer.settle()
                 diarizer.audio.forget(diarizer.needed_from)
+            diarizer.begin()
+    while diarizer.ready:
+        diarizer.settle()
     diarizer.settle(last=True)
     return Annotation.from_records(
         (Segment(*one.span), one.number, one.speaker) for one in diarizer.labelled()
@@ -74,3 +77,8 @@ def test_given_turns_take_the_place_of_diarization(tmp_path, monkeypatch):
     found = mien.analyze(path, use="voice", turns=tmp_path / "all.rttm")
     assert found.presence[["person", "start", "end"]].to_numpy().tolist() == [["Host", 1, 4.5], ["1", 4, 7.5]]
     assert set(found.timeline["person"]) == {"Host", "1"}
+
+
+def test_blocks_that_are_diarized_in_the_background_come_out_the_same(data):
+    call = data / "meetings" / "call.opus"
+    assert diarized(call, 6.0, lag=8) == diarized(call, 6.0)

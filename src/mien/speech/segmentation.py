@@ -25,7 +25,7 @@ FRAME_RATE = RATE / STEP
 # In frames: a window of 10 s, and the most from one window to the next, which leaves 3 s to join them by.
 WINDOW, HOP = 592, 410
 MARGIN = 35  # frames
-BATCH = 2  # windows. The network's LSTM takes a quarter less time over two at once, and no less over more.
+BATCH = 2  # windows. Two at once take a quarter less time each, and more save little.
 # The network's classes are the sets of local speakers, as (class, speaker).
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 ORDERS = np.array(list(permutations(range(3))))
