@@ -1,4 +1,5 @@
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -33,9 +34,11 @@ def test_an_analysis_in_python_keeps_to_one_thread_and_restores_the_callers(tmp_
         assert during[0] == {1} and threads() == {2}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems rank whole processes.")
 def test_only_the_networks_threads_give_way():
     own = os.nice(0)
-    assert thread_pool.__wrapped__().submit(os.nice, 0).result() >= own == os.nice(0)
+    assert thread_pool.__wrapped__().submit(os.nice, 0).result() == min(own + 4, 19)
+    assert os.nice(0) == own
 
 
 def test_the_networks_run_where_their_rank_cannot_be_changed(monkeypatch):
