@@ -40,8 +40,8 @@ Progress = Callable[[float, float | None], Any]
 EVERYONE = ""
 # Sounds and frames that the decoder hands over at once, and the pixels that they may hold.
 BUNCH, BUNCH_PIXELS = 8, 7_000_000
-# Seconds of a file that are read on while a block of its sound is diarized, so that no core waits. Sound alone
-# takes no time to read, so there each block is diarized while the one before it is measured.
+# Seconds of a file that are read on while a block of its sound is diarized, so that no core waits. Sound
+# alone takes no time to read, so there each block is diarized while the one before it is measured.
 VIDEO_LAG, SOUND_LAG = 16.0, BLOCK
 
 
