@@ -61,9 +61,26 @@ def test_it_shows_itself_in_a_terminal_and_a_notebook(result):
 
 
 def test_labels_from_elan_are_kept_for_people_whose_faces_overlap(result, tmp_path, capsys):
-    left = np.where(result.frames["person"] == "person 1", 0.1, 0.13)
-    close = replace(result, frames=result.frames.assign(x=left, width=0.3), turns=result.turns[:0])
-    assert not renumbered(close, close)
+    close = replace(result, frames=result.frames.assign(x=0.1, width=0.3), turns=result.turns[:0])
     close.save(tmp_path / "talk", export=["elan"])
     rows = reviewed_spans(tmp_path, all_labels=True)
     assert set(rows["emotion"]) >= {"anger", "fear"} and not capsys.readouterr().err
+
+
+def test_labels_from_elan_are_kept_for_someone_who_only_talks_over_another(result, tmp_path, capsys):
+    presence = pd.DataFrame({"person": ["person 1", "person 2"], "signal": "voice", "start": [0.0, 1.0]})
+    heard = replace(
+        result,
+        frames=result.frames[:0],
+        turns=result.turns[:0],
+        presence=presence.assign(end=[result.duration, 2.0])[result.presence.columns],
+    )
+    heard.save(tmp_path / "talk", export=["elan"])
+    rows = reviewed_spans(tmp_path, all_labels=True)
+    assert set(rows["emotion"]) >= {"anger", "fear"} and not capsys.readouterr().err
+
+
+def test_overlapping_faces_are_recognised_by_the_box_that_fits_best(result):
+    left = np.where(result.frames["person"] == "person 1", 0.1, 0.13)
+    close = replace(result, frames=result.frames.assign(x=left, width=0.3))
+    assert not renumbered(close, close)

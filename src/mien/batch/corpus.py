@@ -95,7 +95,7 @@ class Review:
                 yield from [] if {tier.name, tier.person} & absent else [row]
                 continue
             if tier.name not in people:
-                people[tier.name] = recognise(Footprint(**origin["footprint"]), self.result, as_part=True)
+                people[tier.name] = self._person(origin["person"], Footprint(**origin["footprint"]))
             if (person := people[tier.name]) is None:
                 lost += 1
                 continue
@@ -106,6 +106,12 @@ class Review:
         if lost:
             cause = "of people who were left out, or whom the latest analysis divides otherwise"
             print(f"mien: passed over {counted(lost, 'label')} in {path}, {cause}.", file=sys.stderr)
+
+    def _person(self, name: str, known: Footprint) -> str | None:
+        """Someone who has not changed is themselves, however close another face or voice comes."""
+        if name in self._people and footprint(self.result, [name]) == known:
+            return name
+        return recognise(known, self.result, as_part=True)
 
     @cached_property
     def _people(self) -> list[str]:
