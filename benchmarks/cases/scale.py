@@ -135,7 +135,7 @@ def teach(bench: Bench, times: int) -> Steps:
         for recording in server.get(study).json()["recordings"]:
             label = {"kind": "label", "person": "person 1", "start": 0, "end": 9}
             address = f"{study}/recordings/{recording['id']}/corrections"
-            server.post(address, json=label | {"label": emotions[recording["name"]]})
+            server.post(address, json=label | {"label": emotions[recording["name"]]}).raise_for_status()
         yield "Teach", lambda: server.wait(server.post(f"{study}/adaptation").json(), "done")
 
 

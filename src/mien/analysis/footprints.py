@@ -77,10 +77,14 @@ def _misfits(known: Footprint, result: Result, person: str) -> Array:
 
 def seconds_shared(known: Footprint, result: Result, person: str) -> tuple[float, float]:
     """Estimate for how long a footprint is this person's face, and for how long their speech."""
-    speech = np.reshape(known.speech, (-1, 2))
     seen = sightings_shared(known, result, person).mean() if known.faces else 0.0
+    return float(seen * known.seen), _speech_shared(known, result, person)
+
+
+def _speech_shared(known: Footprint, result: Result, person: str) -> float:
+    speech = np.reshape(known.speech, (-1, 2))
     heard = seconds_within(speech_of(result, [person]), speech).sum() / (np.diff(speech).sum() or 1.0)
-    return float(seen * known.seen), float(heard * known.heard)
+    return float(heard * known.heard)
 
 
 def recognise(
@@ -102,7 +106,7 @@ def recognise(
     found = [
         person
         for person in people
-        if (heard := seconds_shared(known, result, person)[1]) > MOST * known.heard
+        if (heard := _speech_shared(known, result, person)) > MOST * known.heard
         and (as_part or heard > np.diff(intersection(speech_of(result, [person]), [span])).sum() / 2)
     ]
     return found[0] if len(found) == 1 else None
