@@ -1,6 +1,8 @@
 """The default recipes' whole shape on tiny backbones with random weights, and `adapt` over the result."""
 
+import shutil
 import wave
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +25,7 @@ from mien.features.catalogue import Request
 from mien.media.decode import Recording
 from mien.models.assets import asset
 from mien.models.decisions import sigmoid
-from mien.models.description import read_description
+from mien.models.description import read_description, write_description
 from mien.models.model import Model
 from mien.networks.saved import load_network
 from mien.networks.streams import Stream
@@ -279,6 +281,15 @@ def test_adapt_takes_sentiment_alone_and_every_signal_and_scores_nobody_that_the
     assert "Nobody is held out" in adapt(tiny, table, corpus, tmp_path / "run")
     adapted = read_description(tmp_path / "run")
     assert (list(adapted.tasks), list(adapted.readings)) == (["sentiment"], ["voice", "face", "words"])
+
+
+def test_adapt_takes_a_base_that_reads_only_the_voice(tiny, corpus, cached_apart, tmp_path):
+    shutil.copytree(tiny, base := tmp_path / "base")
+    whole = read_description(base)
+    stages = tuple(whole.leading_to(["voice", "voiceprint", "faceprint"]))
+    write_description(replace(whole, stages=stages, readings={"voice": "voice"}, output="voice"), base)
+    adapt(base, pd.read_csv(corpus).query("corpus == 'crema-d'"), corpus, tmp_path / "run")
+    assert list(read_description(tmp_path / "run").readings) == ["voice"]
 
 
 def test_adapt_says_how_to_name_another_column(tiny, corpus, cached_apart, tmp_path):

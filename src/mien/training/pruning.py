@@ -87,8 +87,8 @@ def check_names(recipe: Recipe, base: Description | None) -> None:
         *(base.inputs if base else ()),
         *(stage.name for stage in (base.stages if base else ())),
     ]
-    # A base may lack an input of the default model, and an optional stage then goes without it.
-    usual = list(Model().description.inputs) if base else []
+    # A base may lack an input or a stage of the default model, and an optional stage then goes without it.
+    usual = [*Model().description.inputs, *Model().stages] if base else []
     for candidates in recipe.stages:
         for stage in candidates:
             if stage.network not in ESTIMATORS:
