@@ -1,18 +1,14 @@
-"""python -m scripts.fit_speaker_embedding ESC_10_FOLDER MANIFEST...: remake src/mien/speech/weights.
+"""python -m scripts.fit_speaker_embedding ESC_10_FOLDER MANIFEST...: remake speech/weights/projection.npz.
 
-It writes GE2E's graph, without its weights, and fits the projection of mien's speaker embedding by linear
-discriminant analysis (LDA) and a small network. Run it again whenever the default model's `voiceprint` stage
-changes, and then `fit_clustering`.
+It fits the projection of mien's speaker embedding by linear discriminant analysis (LDA) and a small network.
+Run it again whenever the default model's `voiceprint` stage changes, and then `fit_clustering`.
 """
 
 import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import librosa
 import numpy as np
-import onnx
-import onnx.parser
 import pandas as pd
 import scipy.linalg
 import torch
@@ -22,9 +18,8 @@ from torch.nn import functional
 
 from benchmarks.acoustics import by_telephone, in_room, sound_of, spoken_part, steady_noises, with_noise
 from mien.corpora.manifest import read_manifests
-from mien.models.assets import asset
 from mien.speech.activity import RATE
-from mien.speech.embedding import FRAME, GE2E_GRAPH, PROJECTION, speaker_features
+from mien.speech.embedding import PROJECTION, speaker_features
 from mien.tracks import Array
 from mien.training.recipe import read_recipe
 
@@ -34,60 +29,6 @@ ACTED, READ = 96, 16
 # Chosen on conversations simulated from held-out speakers.
 DIMENSIONS, CONDITION_WEIGHT, INPUTS, HIDDEN, EPOCHS = 96, 5.0, 128, 384, 8
 SHRINKAGE = np.r_[np.full(1024, 0.5), np.full(128, 0.17)]  # for GE2E's states, and for the voiceprint
-
-LAYER = """
-    w{n} = Gather(weight_ih_l{n}, gates)
-    r{n} = Gather(weight_hh_l{n}, gates)
-    wb{n} = Gather(bias_ih_l{n}, gates)
-    rb{n} = Gather(bias_hh_l{n}, gates)
-    b{n} = Concat<axis=1>(wb{n}, rb{n})
-    y{n}, last{n} = LSTM<hidden_size=256>(x{n}, w{n}, r{n}, b{n}, lengths)
-    x{next} = Squeeze(y{n}, one)
-    sum{n} = ReduceSum<keepdims=0>(x{next}, zero)
-"""
-GRAPH = """
-<ir_version: 9, opset_import: ["": 17]>
-ge2e (float[frame, piece, 201] power, int32[piece] lengths) => (float[piece, 1024] states)
-<int64[1] zero = {0}, int64[1] one = {1}>
-{
-    x0 = MatMul(power, mel)
-    LAYERS
-    sums = Concat<axis=1>(sum0, sum1, sum2)
-    counts = Cast<to=1>(lengths)
-    column = Unsqueeze(counts, one)
-    means = Div(sums, column)
-    last = Squeeze(last2, zero)
-    projected = Gemm<transB=1>(last, weight, bias)
-    positive = Relu(projected)
-    embedding = LpNormalization(positive)
-    states = Concat<axis=1>(means, embedding)
-}
-"""
-
-
-def write_graph() -> None:
-    """The checkpoint stores each tensor as plain bytes, so the graph can name their places in it."""
-    checkpoint = asset("speaker-embedding")
-    stored = checkpoint.read_bytes()
-    layers = "".join(LAYER.format(n=layer, next=layer + 1) for layer in range(3))
-    model = onnx.parser.parse_model(GRAPH.replace("LAYERS", layers))
-    constants = {
-        "mel": librosa.filters.mel(sr=RATE, n_fft=FRAME, n_mels=40).T,
-        "gates": np.arange(1024, dtype=np.int32).reshape(4, 256)[[0, 3, 1, 2]].reshape(1, -1),  # ONNX's order
-    }
-    model.graph.initializer.extend(
-        onnx.numpy_helper.from_array(value, name) for name, value in constants.items()
-    )
-    for name, weights in torch.load(checkpoint, "cpu", weights_only=True)["model_state"].items():
-        if name.startswith(("lstm.", "linear.")):
-            tensor = onnx.numpy_helper.from_array(weights.numpy(), name.partition(".")[2])
-            data = tensor.raw_data
-            onnx.external_data_helper.set_external_data(
-                tensor, checkpoint.name, stored.index(data), len(data)
-            )
-            tensor.ClearField("raw_data")
-            model.graph.initializer.append(tensor)
-    GE2E_GRAPH.write_bytes(model.SerializeToString())
 
 
 def clips_of(manifests: Sequence[Path], split: str) -> pd.DataFrame:
@@ -187,7 +128,6 @@ def main() -> None:
     parser.add_argument("noises", type=Path)
     parser.add_argument("manifests", type=Path, nargs="+")
     arguments, chance = parser.parse_args(), np.random.default_rng(0)
-    write_graph()
     noises = steady_noises(arguments.noises)
     features, labels = [], []
     for (corpus, speaker), clips in clips_of(arguments.manifests, "train").groupby(["corpus", "speaker"]):

@@ -6,14 +6,25 @@ from mien.extraction import extract_tracks
 from mien.features.catalogue import Request
 from mien.media.decode import Recording
 from mien.models.assets import asset
+from mien.models.graph import open_session
 from mien.speech.activity import RATE
-from mien.speech.segmentation import segment_speech
+from mien.speech.segmentation import GRAPH, segment_speech
 
 
 @pytest.fixture(scope="module")
 def speech():
     with Recording(asset("demo-speech")) as recording:
         return np.concatenate([sound.samples for sound in recording.sounds()])
+
+
+def test_the_int8_graph_answers_as_its_makers_does(speech):
+    sound = np.stack([speech[: 10 * RATE], speech[-10 * RATE :]])[:, None]
+    sound, makers = sound / sound.std(), asset("speaker-segmentation")
+    expected = np.exp(open_session(makers).run(None, {"input_values": sound})[0])
+    found = open_session(GRAPH, weights=makers).run(None, {"sound": sound})[0]
+    assert len(set(expected.argmax(-1).ravel())) > 1
+    assert np.abs(found - expected).sum(-1).mean() < 0.02
+    assert np.mean(found.argmax(-1) == expected.argmax(-1)) > 0.99
 
 
 def find_speech(samples, start=0.0):

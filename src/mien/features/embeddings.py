@@ -60,7 +60,7 @@ VOICE = FeatureSet(
     (256,),
     partial(load, "voice"),
     learnt=True,
-    version=3,
+    version=4,
     replaced=1,
 )
 FACE = FeatureSet(f"{SUMMARY} of faces", "face", "faces", (512,), partial(load, "face"), learnt=True)

@@ -94,5 +94,5 @@ ENCODER = FeatureSet(
     shape=(1024,),
     load=load,
     needs="features extra; downloads the model",
-    version=2,
+    version=3,
 )

@@ -48,7 +48,7 @@ SPEECH = FeatureSet(
     shape=(round(WINDOW * RATE),),
     load=load,
     ragged=True,
-    version=2,
+    version=3,
 )
 
 

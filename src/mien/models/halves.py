@@ -35,9 +35,10 @@ class SharedHalves:
         }
 
     def _answer(self, first: Array, second: Array) -> dict[str, Array]:
+        """Both halves are trimmed, so only an empty one ends in 0."""
         # The second half goes first, since another thread may still be at work on the first.
-        parts = [(self._second(second), len(second))] if second.any() else []
-        if first.any() or not parts:
+        parts = [(self._second(second), len(second))] if second[-1] else []
+        if first[-1] or not parts:
             with self.lock:
                 shared = self.waiting.pop(first.tobytes(), None)
             parts.append((shared.result() if shared else self._encode(first), len(first)))

@@ -17,7 +17,7 @@ from mien.models.model import Model
 from mien.speech.activity import RATE, mel_filters
 from mien.tracks import Array, unit_length
 
-# Both files are made by scripts/fit_speaker_embedding.py.
+# Made by write_speech_graphs.py and fit_speaker_embedding.py, in scripts.
 GE2E_GRAPH = Path(__file__).with_name("weights") / "ge2e.onnx"
 PROJECTION = GE2E_GRAPH.with_name("projection.npz")
 # Spectrograms have a frame of 25 ms every 10 ms.

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, permutations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from mien.speech.activity import FRAME, RATE, around, scream_probabilities, spee
 from mien.tracks import Array
 from mien.windows import Span
 
+# Made by scripts/write_speech_graphs.py. It holds no weights, only their places in the makers' file.
+GRAPH = Path(__file__).with_name("weights") / "segmentation.onnx"
 # Samples from one frame to the next, and those that the network needs before and after the frames.
 STEP, PADDING = 270, (360, 361)
 FRAME_RATE = RATE / STEP
@@ -97,13 +100,13 @@ def segment_speech(samples: Array, start: float = 0.0, allowed: Array | None = N
 
 @cache
 def _network() -> Any:
-    return open_session(asset("speaker-segmentation"))
+    return open_session(GRAPH, weights=asset("speaker-segmentation"))
 
 
 def _classes(network: Any, sounds: list[Array]) -> Array:
     """Give some windows' probabilities, as (window, frame, class)."""
     levelled = np.array([sound / (sound.std() + 1e-9) for sound in sounds], np.float32)
-    return np.exp(network.run(None, {"input_values": levelled[:, None]})[0])
+    return network.run(None, {"sound": levelled[:, None]})[0]
 
 
 def _heard(frames: Array) -> tuple[Array, Array, Array, Array]:
