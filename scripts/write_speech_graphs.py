@@ -1,8 +1,8 @@
 """python -m scripts.write_speech_graphs: remake the two graphs in src/mien/speech/weights.
 
 They hold no weights, only their places in the files that the networks' makers publish. ONNX Runtime rounds
-the weights of the int8 layers as it loads a graph. Each network's first LSTM layer stays in float, since its
-input has too wide a range for 8 bits.
+the weights of the segmentation's int8 layers as it loads the graph. Its first LSTM layer stays in float,
+since its input has too wide a range for 8 bits. So does GE2E, which in int8 miscounts speakers more often.
 """
 
 from collections.abc import Mapping
@@ -39,14 +39,13 @@ ROUNDED = """
     {name}_zero = Cast<to=3>({name}_nought)
 """
 
-GE2E_WEIGHTS = """
+GE2E_LAYER = """
     w{n} = Gather(weight_ih_l{n}, gates)
     r{n} = Gather(weight_hh_l{n}, gates)
     wb{n} = Gather(bias_ih_l{n}, gates)
     rb{n} = Gather(bias_hh_l{n}, gates)
     b{n} = Concat<axis=1>(wb{n}, rb{n})
-"""
-GE2E_OUTPUT = """
+    y{n}, last{n} = LSTM<hidden_size=256>(x{n}, w{n}, r{n}, b{n}, lengths)
     x{next} = Squeeze(y{n}, one)
     sum{n} = ReduceSum<keepdims=0>(x{next}, zero)
 """
@@ -79,7 +78,7 @@ SINCNET_BLOCK = """
     normal{n} = InstanceNormalization(pooled{n}, norm{n}_weight, norm{n}_bias)
     block{n} = LeakyRelu(normal{n})
 """
-SEGMENTATION_OUTPUT = """
+JOINED = """
     both{n} = Transpose<perm=[0, 2, 1, 3]>(y{n})
     x{next} = Reshape(both{n}, joined)
 """
@@ -129,14 +128,14 @@ SEGMENTATION_WEIGHTS = {
 }
 
 
-def lstm(n: int, attributes: str, lengths: str = '""') -> str:
-    """Give layer n, from `xN` to `yN` and `lastN`, with the weights `wN`, `rN` and `bN`."""
+def segmentation_layer(n: int) -> str:
+    """Give a bidirectional LSTM from `xN` to the next `x`, with the weights `wN`, `rN` and `bN`."""
+    lstm, output = 'LSTM<hidden_size=128, direction="bidirectional">', JOINED.format(n=n, next=n + 1)
     if n == 0:
-        return f"y0, last0 = LSTM<{attributes}>(x0, w0, r0, b0, {lengths})"
-    given = f'x{n}, w{n}_int8, r{n}_int8, b{n}, {lengths}, "", "", ""'
-    scales = f"w{n}_scale, w{n}_zero, r{n}_scale, r{n}_zero"
+        return f"y0 = {lstm}(x0, w0, r0, b0) {output}"
+    given = f'x{n}, w{n}_int8, r{n}_int8, b{n}, "", "", "", "", w{n}_scale, w{n}_zero, r{n}_scale, r{n}_zero'
     rounded = "".join(ROUNDED.format(name=f"{part}{n}") for part in "wr")
-    return f"{rounded} y{n}, last{n} = com.microsoft.DynamicQuantizeLSTM<{attributes}>({given}, {scales})"
+    return f"{rounded} y{n} = com.microsoft.DynamicQuantize{lstm}({given}) {output}"
 
 
 def write(
@@ -157,10 +156,7 @@ def write(
 
 def write_ge2e() -> None:
     source = asset("speaker-embedding")
-    layers = "".join(
-        GE2E_WEIGHTS.format(n=n) + lstm(n, "hidden_size=256", "lengths") + GE2E_OUTPUT.format(n=n, next=n + 1)
-        for n in range(3)
-    )
+    layers = "".join(GE2E_LAYER.format(n=n, next=n + 1) for n in range(3))
     weights = {
         name.partition(".")[2]: values.numpy()
         for name, values in torch.load(source, "cpu", weights_only=True)["model_state"].items()
@@ -177,10 +173,7 @@ def write_segmentation() -> None:
     source = asset("speaker-segmentation")
     phases = "".join(SINC_PHASE.format(n=n, before=10 * n, after=20 - 10 * n) for n in range(3))
     blocks = [SINCNET_BLOCK.format(n=n) for n in range(3)]
-    layers = "".join(
-        lstm(n, 'hidden_size=128, direction="bidirectional"') + SEGMENTATION_OUTPUT.format(n=n, next=n + 1)
-        for n in range(4)
-    )
+    layers = "".join(map(segmentation_layer, range(4)))
     theirs = {one.name: onnx.numpy_helper.to_array(one) for one in onnx.load(source).graph.initializer}
     weights = {ours: theirs[name] for ours, name in SEGMENTATION_WEIGHTS.items()}
     weights |= {name: weights[name][:, :, None] for name in ("sinc", "conv1_weight", "conv2_weight")}

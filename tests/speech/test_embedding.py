@@ -34,9 +34,7 @@ def test_ge2e_gives_what_its_checkpoint_does_in_torch(speech):
         with torch.no_grad():
             states = network["lstm"](power.abs().T ** 2 @ torch.tensor(bands).float())[0]
             embedding = network["linear"](states[-1]).relu()
-        # Two of the layers are int8.
-        for part, expected in (found[512:768], states.mean(0)), (found[768:], embedding / embedding.norm()):
-            assert np.linalg.norm(part - expected.numpy()) < 0.1 * expected.norm()
+        assert found[512:] == pytest.approx(np.r_[states.mean(0), embedding / embedding.norm()], abs=1e-4)
 
 
 def test_filter_banks_are_kaldis(speech):
