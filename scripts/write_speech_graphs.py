@@ -66,15 +66,8 @@ ge2e (float[frame, piece, 201] power, int32[piece] lengths) => (float[piece, 102
 """
 
 # SincNet's convolutions get a height of 1, since ONNX Runtime's fastest kernels are those for pictures.
-# Its first has a stride of 10, and is pooled over 3 steps. Each of the three is worked out apart, which keeps
-# every tensor small enough for the heap (see `mien.workers`), where it needs no fresh pages.
-SINC_PHASE = """
-    margins{n} = Constant<value_ints=[0, 0, 0, -{before}, 0, 0, 0, -{after}]>()
-    shifted{n} = Pad(levelled, margins{n})
-    bands{n} = Conv<strides=[1, 30]>(shifted{n}, sinc)
-    sizes{n} = Abs(bands{n})
-"""
 SINCNET_BLOCK = """
+    pooled{n} = MaxPool<kernel_shape=[1, 3], strides=[1, 3]>(filtered{n})
     normal{n} = InstanceNormalization(pooled{n}, norm{n}_weight, norm{n}_bias)
     block{n} = LeakyRelu(normal{n})
 """
@@ -86,14 +79,12 @@ SEGMENTATION = """
 segmentation (float[window, 1, sample] sound) => (float[window, frame, 7] chances) {constants} {{
     tall = Unsqueeze(sound, two)
     levelled = InstanceNormalization(tall, level_weight, level_bias)
-    {phases}
-    pooled0 = Max(sizes0, sizes1, sizes2)
+    bands = Conv<strides=[1, 10]>(levelled, sinc)
+    filtered0 = Abs(bands)
     {blocks[0]}
     filtered1 = Conv(block0, conv1_weight, conv1_bias)
-    pooled1 = MaxPool<kernel_shape=[1, 3], strides=[1, 3]>(filtered1)
     {blocks[1]}
     filtered2 = Conv(block1, conv2_weight, conv2_bias)
-    pooled2 = MaxPool<kernel_shape=[1, 3], strides=[1, 3]>(filtered2)
     {blocks[2]}
     flat = Squeeze(block2, two)
     x0 = Transpose<perm=[2, 0, 1]>(flat)
@@ -171,13 +162,12 @@ def write_ge2e() -> None:
 
 def write_segmentation() -> None:
     source = asset("speaker-segmentation")
-    phases = "".join(SINC_PHASE.format(n=n, before=10 * n, after=20 - 10 * n) for n in range(3))
     blocks = [SINCNET_BLOCK.format(n=n) for n in range(3)]
     layers = "".join(map(segmentation_layer, range(4)))
     theirs = {one.name: onnx.numpy_helper.to_array(one) for one in onnx.load(source).graph.initializer}
     weights = {ours: theirs[name] for ours, name in SEGMENTATION_WEIGHTS.items()}
     weights |= {name: weights[name][:, :, None] for name in ("sinc", "conv1_weight", "conv2_weight")}
-    text = SEGMENTATION.format(constants=CONSTANTS, phases=phases, blocks=blocks, layers=layers)
+    text = SEGMENTATION.format(constants=CONSTANTS, blocks=blocks, layers=layers)
     write(SEGMENTATION_GRAPH, text, source, weights, {})
 
 
