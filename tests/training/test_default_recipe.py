@@ -152,6 +152,20 @@ def test_the_voice_encoder_is_tuned_on_from_part_of_the_way_back(tiny, corpus, c
     torch.testing.assert_close(rewound, 0.75 * tuned + 0.25 * pretrained, atol=1e-7, rtol=0)
 
 
+def test_the_faceprint_is_trained_anew_and_the_other_encoders_are_kept(tiny, corpus, cached_apart, tmp_path):
+    changes = [
+        f"base = '{tiny}'",
+        "base_stages = ['prosody', 'expression']",
+        "extras = ['faceprint', 'prosody']",
+        f"stages.faceprint.settings = {{backbone = '{tiny.parent / 'resnet'}', size = 32, width = 5}}",
+        "stages.faceprint = {epochs = 1, batch = 4}",
+    ]
+    run.train(read_recipe("default-faceprint", changes), read_manifest(corpus), tmp_path / "run", "cpu", 1)
+    assert Model(tmp_path / "run").embed("faceprint", np.zeros((2, 96, 96), np.uint8)).shape == (2, 5)
+    for kept in "prosody.onnx", "expression.onnx":
+        assert (tmp_path / "run" / kept).read_bytes() == (tiny / kept).read_bytes()
+
+
 def test_heads_are_trained_over_the_inner_layers_of_frozen_encoders(tiny, corpus, cached_apart, tmp_path):
     changes = [
         f"base = '{tiny}'",
