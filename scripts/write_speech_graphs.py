@@ -2,7 +2,7 @@
 
 They hold no weights, only their places in the files that the networks' makers publish. ONNX Runtime rounds
 the weights of the segmentation's int8 layers as it loads the graph. Its first LSTM layer stays in float,
-since its input has too wide a range for 8 bits. So does GE2E, which in int8 miscounts speakers more often.
+since its input has too wide a range for 8 bits. GE2E is all float: in int8 it miscounts speakers more.
 """
 
 from collections.abc import Mapping
