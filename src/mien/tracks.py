@@ -110,8 +110,8 @@ def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], steps: int = 1) 
 
 def trim(values: Array) -> Array:
     """Drop the zeros that pad the last axis of every row: silence after speech, or padding tokens."""
-    used = (values != 0).reshape(-1, values.shape[-1]).any(axis=0)
-    return values[..., : used.tobytes().rfind(True) + 1 or 1]
+    used = np.flatnonzero((values != 0).reshape(-1, values.shape[-1]).any(axis=0))
+    return values[..., : used[-1] + 1 if len(used) else 1]
 
 
 def unit_length(vectors: Array) -> Array:

@@ -88,7 +88,8 @@ def check_names(recipe: Recipe, base: Description | None) -> None:
         *(stage.name for stage in (base.stages if base else ())),
     ]
     # A base may lack an input or a stage of the default model, and an optional stage then goes without it.
-    usual = [*Model().description.inputs, *Model().stages] if base else []
+    default = Model() if base else None
+    usual = [*default.description.inputs, *default.stages] if default else []
     for candidates in recipe.stages:
         for stage in candidates:
             if stage.network not in ESTIMATORS:
