@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pyannote.core import Annotation, Segment, Timeline
@@ -82,3 +84,31 @@ def test_given_turns_take_the_place_of_diarization(tmp_path, monkeypatch):
 def test_blocks_that_are_diarized_in_the_background_come_out_the_same(data):
     call = data / "meetings" / "call.opus"
     assert diarized(call, 6.0, lag=8) == diarized(call, 6.0)
+
+
+def test_the_speaker_cache_stays_small_and_keeps_who_arrived_when(data, monkeypatch):
+    monkeypatch.setattr(diarization, "UNCACHED", 6)
+    monkeypatch.setattr(diarization, "CACHED", 12)
+    with Recording(data / "meetings" / "call.opus") as recording:
+        sounds = list(recording.sounds())
+    diarizer, sizes = Diarizer(Options(), block=6.0), []
+    for repeat in range(5):
+        for sound in sounds:
+            diarizer.audio.append(replace(sound, start=sound.start + repeat * sounds[-1].end))
+            if diarizer.ready:
+                diarizer.settle()
+                peeked = diarizer.peek(diarizer.audio.end)
+                diarizer.update_cache(peeked)
+                sizes.append(len(peeked))
+    everything = diarizer.labelled()
+    assert max(sizes) < 35 < len(everything) / 1.5
+
+    def arrivals(segments):
+        """Give each segment the number of its speaker's first."""
+        firsts = {}
+        return {one.number: firsts.setdefault(one.speaker, one.number) for one in segments}
+
+    cached, whole = arrivals(peeked), arrivals(everything)
+    assert len(set(whole.values())) == 2
+    assert set(cached.values()) == set(whole.values())
+    assert np.mean([cached[number] == whole[number] for number in cached.keys() & whole.keys()]) > 0.85

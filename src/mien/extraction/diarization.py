@@ -1,6 +1,9 @@
 """Speaker diarization: who speaks when, from the sound alone, as a recording goes by."""
 
+import heapq
+import math
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -25,6 +28,8 @@ BLOCK, CONTEXT = 33.0, 2.0
 SLIVER = 0.1
 # Provisional speakers are judged from this many of the latest segments.
 RECENT = 200
+# `peek` judges from at least so many of the latest segments, and about so many in the cache of earlier ones.
+UNCACHED, CACHED = 60, 120
 # Seconds. Embeddings cannot show a second person in less speech than this, so they are not computed.
 ONE_VOICE = 4.0
 # Channels hold one person who moves about if they leak this share of power, as a stereo microphone's do,
@@ -63,6 +68,8 @@ class Diarizer:
         self.named_spans = np.array([(cue.start, cue.end) for cue in self.named])
         # Until it is labelled, a segment's speaker is the one that a transcript, a channel or a turn gives.
         self.evidence: list[SegmentEvidence] = []
+        self.cache: list[SegmentEvidence] = []  # in `peek`, stands for the segments before `cached_until`
+        self.cached_until = 0
         self.leak = 0.0  # between channels that people have to themselves
         # What the latest labels rest on, or None if turns, a transcript or channels gave them.
         self.clustering: SpeakerClustering | None = None
@@ -105,8 +112,26 @@ class Diarizer:
         return self._labelled(self.evidence[first:])
 
     def peek(self, end: float) -> list[SpeechSegment]:
-        """Give all segments up to a time with their speakers, without settling any."""
-        return self._labelled(self.evidence + self._read(self.audio, end, end, last=True)[0])
+        """Give the cached segments and all later ones with their speakers, without settling any."""
+        unsettled, _ = self._read(self.audio, end, end, last=True)
+        return self._labelled([*self.cache, *self.evidence[self.cached_until :], *unsettled])
+
+    def update_cache(self, peeked: Sequence[SpeechSegment]) -> None:
+        """Keep a speaker cache, so that `peek` takes no longer after hours than after minutes.
+
+        Of each speaker's earlier segments it holds the first, since people are numbered as they arrive, and
+        the longest, since their embeddings are the surest.
+        """
+        if len(self.evidence) < self.cached_until + 2 * UNCACHED:
+            return
+        self.cached_until, earlier = len(self.evidence) - UNCACHED, defaultdict(list)
+        for segment in peeked:
+            if segment.number < self.cached_until:
+                earlier[segment.speaker].append(segment.number)
+        kept, each = [], math.ceil(CACHED / len(earlier))
+        for first, *rest in earlier.values():
+            kept += [first, *heapq.nlargest(each, rest, key=lambda number: self.evidence[number].alone)]
+        self.cache = [self.evidence[number] for number in sorted(kept)]
 
     def names(self, segments: Sequence[SpeechSegment]) -> dict[str, str]:
         """Map the final speakers of settled segments to the names that the known turns give them."""

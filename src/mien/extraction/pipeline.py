@@ -155,6 +155,7 @@ class Pipeline:
             if self.active_speakers:
                 self.active_speakers.hear(self.diarizer.audio)
             segments = self._with_faces(self.diarizer.peek(span.end))
+            self.diarizer.update_cache(segments)
             prosody = self.prosody.peek(segments, self.diarizer.audio) if self.prosody else None
         # The steps of sound that were made so far belong to other windows than this one.
         pieces = [one for one in self.store.since(span.start) if next(iter(one.values())).person in faces]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien.intervals import contains, union
+from mien.intervals import subtract, union
 from mien.speech.buffer import AudioBuffer
 from mien.speech.prosody import PROSODY, prosody
 from mien.speech.segments import SpeechSegment
@@ -31,21 +31,31 @@ class ProsodyTracker:
                 self.reached[channel] = max(self.reached[channel], span.end)
 
     def peek(self, segments: Sequence[SpeechSegment], audio: AudioBuffer) -> "ProsodyTracker":
-        """Give a copy that has also measured the segments that are not settled yet."""
-        copy = ProsodyTracker()
-        copy.frames |= {channel: list(parts) for channel, parts in self.frames.items()}
+        """Give a tracker of these segments alone, which has also measured those that are not settled yet."""
+        copy, spans = ProsodyTracker(), union([segment.span for segment in segments])
+        copy.frames |= {channel: self._during(channel, spans) for channel in self.frames}
         copy.reached |= self.reached
         copy.feed([one for one in segments if one.end > self.reached[one.channel]], audio)
         return copy
 
     def of(self, speaker: str, segments: Sequence[SpeechSegment]) -> Array:
         """Give the PROSODY frames in which a speaker is alone on their channel."""
-        found = [np.zeros(0, PROSODY)]
-        for channel, parts in self.frames.items():
-            parts[:] = [frames := np.concatenate(parts)]
+        found = []
+        for channel in self.frames:
             heard = [segment for segment in segments if segment.channel == channel]
-            own = contains([one.span for one in heard if one.speaker == speaker], frames["time"])
-            others = contains([one.span for one in heard if one.speaker != speaker], frames["time"])
-            found.append(frames[own & ~others])
-        frames = np.concatenate(found)
+            own = [one.span for one in heard if one.speaker == speaker]
+            others = [one.span for one in heard if one.speaker != speaker]
+            found += self._during(channel, subtract(own, others))
+        frames = _joined(found)
         return frames[np.argsort(frames["time"])]
+
+    def _during(self, channel: int, spans: Array) -> list[Array]:
+        """Give a channel's frames in each of (span, 2)."""
+        if len(parts := self.frames[channel]) != 1:
+            parts[:] = [_joined(parts)]
+        return [parts[0][first:last] for first, last in np.searchsorted(parts[0]["time"], spans)]
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    # np.concatenate works out the common type of records anew for each part, which takes far longer.
+    return np.frombuffer(b"".join(parts), PROSODY)
