@@ -5,6 +5,7 @@ import torch
 import transformers
 
 from mien.errors import MienError
+from mien.networks.picture import PictureNetwork
 from mien.networks.speech_encoders import SpeechEncoder
 from mien.networks.streams import Stream
 from mien.networks.text import TextNetwork
@@ -27,6 +28,14 @@ def test_padding_does_not_change_wav2vec2s_states(wav2vec2, tmp_path):
     expected = wav2vec2((samples - samples.mean()) / samples.std(correction=0)).last_hidden_state
     states, mask = SpeechEncoder(str(tmp_path)).eval()(torch.nn.functional.pad(samples, (0, 8000)))
     torch.testing.assert_close(states[-1][mask], expected[0], atol=1e-3, rtol=1e-3)
+
+
+def test_a_vision_transformer_trains_with_all_its_layers(tmp_path):
+    """DINOv2 small learnt without stochastic depth, and forgets what it knows if tuned with it."""
+    transformers.Dinov2Model(transformers.Dinov2Config(**SMALL)).save_pretrained(tmp_path)
+    backbone = PictureNetwork({}, {"emotion": 2}, str(tmp_path)).backbone
+    pictures = torch.randn(32, 3, 28, 28)
+    torch.testing.assert_close(backbone.train()(pictures)[0], backbone.eval()(pictures)[0])
 
 
 def test_no_layer_is_made_up(wav2vec2, tmp_path):

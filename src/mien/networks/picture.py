@@ -30,8 +30,6 @@ class PictureNetwork(nn.Module):
         self.coarsen = coarsen
         if self.convolutional:
             config.depths, config.hidden_sizes = config.depths[:blocks], config.hidden_sizes[:blocks]
-        else:
-            config.drop_path_rate = dropout
         self.backbone = AutoModel.from_pretrained(backbone, config=config, dtype=torch.float32)
         if self.convolutional:
             # Three equal channels give what one gives through the summed filters, at a third of the cost.
