@@ -40,12 +40,13 @@ class Person:
         """Take in the tracklets that show this person."""
         from mien.faces.measures import against_rest
 
-        seen = np.concatenate([face.sightings for face in faces])
-        seen = against_rest(seen[np.argsort(seen["time"])])
-        self.arrival = min(self.arrival, (float(seen["start"][0]), float(seen["x"][0])))
-        self.sightings = seen = seen[seen["end"] >= whole.start]
+        seen = np.frombuffer(b"".join(face.numbers for face in faces), SIGHTING)
+        first = seen[seen["time"].argmin()]
+        self.arrival = min(self.arrival, (float(first["start"]), float(first["x"])))
         self.thumbnail = max(faces, key=lambda face: face.merit).thumbnail
-        if len(seen):
+        if seen["end"].max() >= whole.start:
+            seen = against_rest(seen[np.argsort(seen["time"])])
+            self.sightings = seen = seen[seen["end"] >= whole.start]
             self.add_presence("face", np.c_[seen["start"], seen["end"]].clip(*whole))
 
     @property

@@ -66,10 +66,6 @@ class FaceHistory:
     def covered(self) -> bool:
         return (self.cover or 0) > COVERED
 
-    @property
-    def sightings(self) -> Array:
-        return np.frombuffer(self.numbers, SIGHTING).copy()
-
     def mouth(self, span: Span) -> Array:
         """Give the MOUTH rows of a span."""
         width = MOUTH.itemsize // self.mouths.itemsize
