@@ -1,7 +1,10 @@
 """Diarization error on real meetings, and the count of speakers in simulated conversations."""
 
 import json
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from pyannote.core import Annotation, Segment, Timeline
@@ -17,6 +20,7 @@ from benchmarks.conversations import Turn, write_sound
 from benchmarks.peers import run_peer
 from benchmarks.simulation import conversation, noise_starts, on_one_channel, utterance
 from mien.extraction.diarization import Diarizer
+from mien.media.decode import Recording
 from mien.media.sound import Sound
 from mien.options import Options
 from mien.speech.activity import RATE
@@ -68,10 +72,27 @@ def senko(bench: Bench) -> Iterator[Row]:
     yield error_row("senko", truths, json.loads(printed.splitlines()[-1]))
 
 
-def beside_senko(bench: Bench, seconds: int = 3600) -> Iterator[Row]:
-    """An hour of real conversation with every reading, beside senko's diarization alone on the CPU."""
+def hour_of_meetings(bench: Bench) -> Path:
     excerpts = inputs.joined(bench, real(bench)[0])
-    path = inputs.looped(inputs.made("meetings.wav", *excerpts, "-ar", RATE, "-ac", 1), seconds)
+    return inputs.looped(inputs.made("meetings.wav", *excerpts, "-ar", RATE, "-ac", 1), 3600)
+
+
+def live_hour(bench: Bench) -> Iterator[Row]:
+    """A live update in the last five minutes of an hour of meetings, beside one in the second five."""
+    live, seconds = mien.Analyzer().live(), defaultdict(list)
+    for sound in Recording(hour_of_meetings(bench)).sounds():
+        live.feed(sound)
+        if int(sound.start) // 10 != int(sound.end) // 10:
+            start = time.perf_counter()
+            live.current()
+            seconds[sound.start // 300].append(time.perf_counter() - start)
+    early, late = np.median(seconds[1]), np.median(seconds[11])
+    yield Row("A live update", late / early, "times the time", f"{early:.3f} s, then {late:.3f} s", most=1.3)
+
+
+def beside_senko(bench: Bench) -> Iterator[Row]:
+    """An hour of real conversation with every reading, beside senko's diarization alone on the CPU."""
+    path = hour_of_meetings(bench)
     ours, theirs = bench.mien("analyze", path), run_peer("senko", "senko_turns.py", path)
     detail = f"mien {ours}; senko {theirs}"
     yield Row(
@@ -146,4 +167,5 @@ CASES = {
     "who-counted": counted,
     "who-lasting": lasting,
     "senko": beside_senko,
+    "live-hour": live_hour,
 }

@@ -95,6 +95,8 @@ def python(bench: Bench, times: int) -> Steps:
     yield "`analyze`, text", lambda: mien.analyze(text=text)
     [result] = results
     yield "`save`", lambda: result.save(out, TABLES)
+    yield "`save`, the video", lambda: result.save(bench.folder(), "video")
+    yield "`analyze`, transcribing", lambda: mien.analyze(video, use="words")
     yield "`load`", lambda: mien.load(out)
     yield "`plot`", lambda: result.plot().savefig(io.BytesIO())
     yield "`merge`", lambda: result.merge({"person 2": "person 1"})
@@ -103,15 +105,19 @@ def python(bench: Bench, times: int) -> Steps:
 
 
 def http(bench: Bench, times: int) -> Steps:
-    """The same over HTTP, in a study."""
+    """The same over HTTP, in a study and as jobs of their own."""
     video, _, events = episode(bench, SECONDS * times)
     study = "/api/studies/pilot"
     recording = f"{study}/recordings/{video.name}"
     with served(bench.folder()) as server:
 
-        def call(method: str, path: str, file: Path | None = None, **body: object) -> None:
-            sent = {"params": {"name": file.name}, "content": file.read_bytes()} if file else {}
-            answer = server.request(method, path, json=body or None, **sent).raise_for_status()
+        def call(method: str, path: str, file: Path | None = None, **fields: object) -> None:
+            """Send the fields in the query beside a file, and else as JSON."""
+            if file:
+                sent = {"params": {"name": file.name, **fields}, "content": file.read_bytes()}
+            else:
+                sent = {"json": fields or None}
+            answer = server.request(method, path, **sent).raise_for_status()
             if answer.status_code == 202:
                 server.wait(answer.json(), "done")
 
@@ -123,6 +129,8 @@ def http(bench: Bench, times: int) -> Steps:
         merge = {"kind": "merge", "person": "person 2", "to": "person 1"}
         yield "A correction", lambda: call("POST", f"{recording}/corrections", **merge)
         yield "`results.zip`", lambda: call("GET", f"{study}/files/results.zip")
+        yield "A job, transcribing", lambda: call("POST", "/api/jobs", video, use="words")
+        yield "A job, with `export=video`", lambda: call("POST", "/api/jobs", video, export="video")
 
 
 def teach(bench: Bench, times: int) -> Steps:
