@@ -58,4 +58,4 @@ class ProsodyTracker:
 
 def _joined(parts: Sequence[Array]) -> Array:
     # np.concatenate works out the common type of records anew for each part, which takes far longer.
-    return np.frombuffer(b"".join(parts), PROSODY)
+    return np.frombuffer(b"".join(part.tobytes() for part in parts), PROSODY)
