@@ -57,5 +57,4 @@ class ProsodyTracker:
 
 
 def _joined(parts: Sequence[Array]) -> Array:
-    # np.concatenate works out the common type of records anew for each part, which takes far longer.
-    return np.frombuffer(b"".join(part.tobytes() for part in parts), PROSODY)
+    return np.concatenate([np.zeros(0, PROSODY), *parts], dtype=PROSODY)
