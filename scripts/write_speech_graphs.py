@@ -1,4 +1,4 @@
-"""python -m scripts.write_speech_graphs: remake the two graphs in src/mien/speech/weights.
+"""python -m scripts.write_speech_graphs: remake the graphs in src/mien/speech/weights.
 
 They hold no weights, only their places in the files that the networks' makers publish. ONNX Runtime rounds
 the weights of the segmentation's int8 layers as it loads the graph. Its first LSTM layer stays in float,
@@ -15,7 +15,7 @@ import onnx.parser
 import torch
 
 from mien.models.assets import asset
-from mien.speech.activity import RATE
+from mien.speech.activity import RATE, SILERO_GRAPH
 from mien.speech.embedding import FRAME, GE2E_GRAPH
 from mien.speech.segmentation import GRAPH as SEGMENTATION_GRAPH
 from mien.tracks import Array
@@ -65,11 +65,64 @@ ge2e (float[frame, piece, 201] power, int32[piece] lengths) => (float[piece, 102
 }}
 """
 
+# Silero's own graph has the frames as a batch, and runs each convolution once for each. Here they are the
+# width of one picture, (1, channel, step within the frame, frame), and each convolution is one large product.
+SILERO_BLOCK = """
+    filtered{n} = Conv<pads=[1, 0, 1, 0], strides=[{stride}, 1]>(x{n}, conv{n}_weight, conv{n}_bias)
+    x{next} = Relu(filtered{n})
+"""
+SILERO = """
+silero (float[frame, 576] sound) => (float[frame] chances) {constants} {{
+    after = Constant<value_ints=[0, 0, 0, 64]>()
+    padded = Pad<mode="reflect">(sound, after)
+    columns = Transpose(padded)
+    outer = Constant<value_ints=[0, 1]>()
+    picture = Unsqueeze(columns, outer)
+    spectrum = Conv<strides=[128, 1]>(picture, fourier)
+    squares = Mul(spectrum, spectrum)
+    real, imaginary = Split<axis=1>(squares)
+    power = Add(real, imaginary)
+    x0 = Sqrt(power)
+    {blocks}
+    flat = Squeeze(x4, two)
+    sequence = Transpose<perm=[2, 0, 1]>(flat)
+    states = LSTM<hidden_size=128>(sequence, w, r, b)
+    positive = Relu(states)
+    product = MatMul(positive, output_weight)
+    logits = Add(product, output_bias)
+    every = Constant<value_ints=[-1]>()
+    row = Reshape(logits, every)
+    chances = Sigmoid(row)
+}}
+"""
+
 # SincNet's convolutions get a height of 1, since ONNX Runtime's fastest kernels are those for pictures.
+POOL = "MaxPool<kernel_shape=[1, 3], strides=[1, 3]>"
 SINCNET_BLOCK = """
-    pooled{n} = MaxPool<kernel_shape=[1, 3], strides=[1, 3]>(filtered{n})
     normal{n} = InstanceNormalization(pooled{n}, norm{n}_weight, norm{n}_bias)
     block{n} = LeakyRelu(normal{n})
+"""
+# The first one is taken in pieces of time, since its whole output would be 10 MB of new memory in each run.
+# A pooled frame starts every 30 samples, and needs the 241 after those too.
+PIECES = 6
+PIECE_LENGTH = f"""
+    length = Shape<start=3>(levelled)
+    tail = Constant<value_ints=[241]>()
+    usable = Sub(length, tail)
+    across = Constant<value_ints=[{30 * PIECES}]>()
+    frames = Div(usable, across)
+    hop = Constant<value_ints=[30]>()
+    step = Mul(frames, hop)
+    time = Constant<value_ints=[3]>()
+    start0 = Identity(zero)
+"""
+PIECE = """
+    start{next} = Add(start{n}, step)
+    end{n} = Add({end}, tail)
+    piece{n} = Slice(levelled, start{n}, end{n}, time)
+    bands{n} = Conv<strides=[1, 10]>(piece{n}, sinc)
+    sizes{n} = Abs(bands{n})
+    peaks{n} = {pool}(sizes{n})
 """
 JOINED = """
     both{n} = Transpose<perm=[0, 2, 1, 3]>(y{n})
@@ -79,12 +132,13 @@ SEGMENTATION = """
 segmentation (float[window, 1, sample] sound) => (float[window, frame, 7] chances) {constants} {{
     tall = Unsqueeze(sound, two)
     levelled = InstanceNormalization(tall, level_weight, level_bias)
-    bands = Conv<strides=[1, 10]>(levelled, sinc)
-    filtered0 = Abs(bands)
+    {filterbank}
     {blocks[0]}
     filtered1 = Conv(block0, conv1_weight, conv1_bias)
+    pooled1 = {pool}(filtered1)
     {blocks[1]}
     filtered2 = Conv(block1, conv2_weight, conv2_bias)
+    pooled2 = {pool}(filtered2)
     {blocks[2]}
     flat = Squeeze(block2, two)
     x0 = Transpose<perm=[2, 0, 1]>(flat)
@@ -119,6 +173,14 @@ SEGMENTATION_WEIGHTS = {
 }
 
 
+def filterbank() -> str:
+    """Give SincNet's rectified and pooled filters, from `levelled` to `pooled0`."""
+    ends = [*(f"start{n}" for n in range(1, PIECES)), "usable"]
+    pieces = "".join(PIECE.format(n=n, next=n + 1, end=end, pool=POOL) for n, end in enumerate(ends))
+    peaks = ", ".join(f"peaks{n}" for n in range(PIECES))
+    return f"{PIECE_LENGTH} {pieces} pooled0 = Concat<axis=3>({peaks})"
+
+
 def segmentation_layer(n: int) -> str:
     """Give a bidirectional LSTM from `xN` to the next `x`, with the weights `wN`, `rN` and `bN`."""
     lstm, output = 'LSTM<hidden_size=128, direction="bidirectional">', JOINED.format(n=n, next=n + 1)
@@ -145,6 +207,10 @@ def write(
     path.write_bytes(model.SerializeToString())
 
 
+def tensors_of(source: Path) -> dict[str, Array]:
+    return {one.name: onnx.numpy_helper.to_array(one) for one in onnx.load(source).graph.initializer}
+
+
 def write_ge2e() -> None:
     source = asset("speaker-embedding")
     layers = "".join(GE2E_LAYER.format(n=n, next=n + 1) for n in range(3))
@@ -160,17 +226,35 @@ def write_ge2e() -> None:
     write(GE2E_GRAPH, GE2E.format(constants=CONSTANTS, layers=layers), source, weights, constants)
 
 
+def write_silero() -> None:
+    source, strides = asset("voice-activity"), (1, 2, 2, 1)
+    theirs = tensors_of(source)
+    weights = {
+        "fourier": theirs["stft.forward_basis_buffer"][..., None],
+        **{f"conv{n}_weight": theirs[f"encoder.{n}.weight"][..., None] for n in range(4)},
+        **{f"conv{n}_bias": theirs[f"encoder.{n}.bias"] for n in range(4)},
+        **{part: theirs[f"onnx::LSTM_{209 + place}"] for place, part in enumerate("wrb")},
+        "output_weight": theirs["output.weight"][0],
+        "output_bias": theirs["output.bias"],
+    }
+    blocks = "".join(SILERO_BLOCK.format(n=n, next=n + 1, stride=stride) for n, stride in enumerate(strides))
+    write(SILERO_GRAPH, SILERO.format(constants=CONSTANTS, blocks=blocks), source, weights, {})
+
+
 def write_segmentation() -> None:
     source = asset("speaker-segmentation")
     blocks = [SINCNET_BLOCK.format(n=n) for n in range(3)]
     layers = "".join(map(segmentation_layer, range(4)))
-    theirs = {one.name: onnx.numpy_helper.to_array(one) for one in onnx.load(source).graph.initializer}
+    theirs = tensors_of(source)
     weights = {ours: theirs[name] for ours, name in SEGMENTATION_WEIGHTS.items()}
     weights |= {name: weights[name][:, :, None] for name in ("sinc", "conv1_weight", "conv2_weight")}
-    text = SEGMENTATION.format(constants=CONSTANTS, blocks=blocks, layers=layers)
+    text = SEGMENTATION.format(
+        constants=CONSTANTS, filterbank=filterbank(), pool=POOL, blocks=blocks, layers=layers
+    )
     write(SEGMENTATION_GRAPH, text, source, weights, {})
 
 
 if __name__ == "__main__":
     write_ge2e()
     write_segmentation()
+    write_silero()

@@ -7,7 +7,7 @@ from mien.features.catalogue import Request
 from mien.media.decode import Recording
 from mien.models.assets import asset
 from mien.models.graph import open_session
-from mien.speech.activity import RATE
+from mien.speech.activity import RATE, SILERO_GRAPH, cut_frames
 from mien.speech.segmentation import GRAPH, segment_speech
 
 
@@ -25,6 +25,15 @@ def test_the_int8_graph_answers_as_its_makers_does(speech):
     assert len(set(expected.argmax(-1).ravel())) > 1
     assert np.abs(found - expected).sum(-1).mean() < 0.02
     assert np.mean(found.argmax(-1) == expected.argmax(-1)) > 0.99
+
+
+@pytest.mark.parametrize("count", [1, 100])
+def test_sileros_graph_answers_as_its_makers_does(speech, count):
+    frames, state = cut_frames(speech[RATE:])[:count], np.zeros((1, 1, 128), np.float32)
+    makers = asset("voice-activity")
+    (expected,) = open_session(makers).run(["speech_probs"], {"input": frames, "h": state, "c": state})
+    (found,) = open_session(SILERO_GRAPH, weights=makers).run(None, {"sound": frames})
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def find_speech(samples, start=0.0):

@@ -4,6 +4,7 @@ Silero tells speech from barks, engines and cries.
 """
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from mien.models.assets import asset
 from mien.models.graph import open_session
 from mien.tracks import Array
 
+# Made by scripts/write_speech_graphs.py. It holds no weights, only their places in the makers' file.
+SILERO_GRAPH = Path(__file__).with_name("weights") / "silero.onnx"
 RATE = 16_000
 # The network takes frames of 32 ms, each after the 4 ms that precede it.
 FRAME, CONTEXT = 512, 64
@@ -35,9 +38,7 @@ def speech_probabilities(samples: Array) -> Array:
     if _is_narrowband(frames[frames.std(axis=1).argsort()[-BEFORE:]]):
         frames = cut_frames(_widened(samples))
     gain = LEVEL / np.maximum(around(frames.std(axis=1), BEFORE, AFTER).max(axis=1), QUIETEST)
-    state = np.zeros((1, 1, 128), np.float32)
-    feed = {"input": (frames * gain[:, None]).astype(np.float32, copy=False), "h": state, "c": state}
-    return _network().run(["speech_probs"], feed)[0]
+    return _network().run(None, {"sound": (frames * gain[:, None]).astype(np.float32, copy=False)})[0]
 
 
 def scream_probabilities(samples: Array) -> Array:
@@ -79,7 +80,7 @@ def _widened(samples: Array) -> Array:
 
 @cache
 def _network() -> Any:
-    return open_session(asset("voice-activity"))
+    return open_session(SILERO_GRAPH, weights=asset("voice-activity"))
 
 
 def speaking_channels(channels: Array) -> tuple[dict[int, Array], float]:
