@@ -22,6 +22,7 @@ from typing import IO, Any, NamedTuple, Self
 
 from mien.cores import usable_cores
 from mien.errors import MienError, needs_extra
+from mien.heap import FLAT_HEAP, ONE_HEAP
 
 # In seconds. A child sends a beat while it is sound, and is stopped when none has come for so long.
 BEAT, PATIENCE = 0.2, 60.0
@@ -32,16 +33,6 @@ CHILD = (
 )
 # These libraries would each start a thread per core for arrays that are too small to share out.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-# glibc would come to put blocks of up to 32 MB on the heap, where their holes add up over a long recording,
-# since the small free blocks that it caches keep neighbouring holes from joining.
-FLAT_HEAP = {
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
-    "MALLOC_MMAP_THRESHOLD_": "4000000",
-    "MALLOC_TRIM_THRESHOLD_": "16000000",
-}
-# With a heap for each thread, it would keep the tens of megabytes that loading a graph leaves free. But
-# threads that allocate all the time, as openSMILE's do, queue for a shared heap.
-ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 class WorkerError(MienError):

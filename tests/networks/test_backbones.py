@@ -30,6 +30,15 @@ def test_padding_does_not_change_wav2vec2s_states(wav2vec2, tmp_path):
     torch.testing.assert_close(states[-1][mask], expected[0], atol=1e-3, rtol=1e-3)
 
 
+@torch.no_grad()
+def test_whispers_states_are_the_same_with_either_kind_of_attention(tmp_path):
+    heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
+    transformers.WhisperModel(transformers.WhisperConfig(d_model=16, **heads)).save_pretrained(tmp_path)
+    samples = torch.randn(2, 8000) * (torch.arange(8000) < torch.tensor([[8000], [3000]]))
+    short, long = (SpeechEncoder(str(tmp_path), 2, longest=longest).eval() for longest in (8000, 480_000))
+    torch.testing.assert_close(short(samples), long(samples), atol=1e-5, rtol=1e-4)
+
+
 def test_a_vision_transformer_trains_with_all_its_layers(tmp_path):
     """DINOv2 small learnt without stochastic depth, and forgets what it knows if tuned with it."""
     transformers.Dinov2Model(transformers.Dinov2Config(**SMALL)).save_pretrained(tmp_path)

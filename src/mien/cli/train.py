@@ -46,8 +46,10 @@ def train(
     """Train a model from a recipe and corpora."""
     show_progress()
     from mien import research
+    from mien.heap import keep_freed_memory
     from mien.models.model import Model
 
+    keep_freed_memory()
     run = research.train(
         recipe, [*corpus, *context.args], out, changes=changes or [], device=device, jobs=jobs
     )

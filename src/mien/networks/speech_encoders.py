@@ -17,6 +17,9 @@ PRESETS = {
     "rwavlm": "Aniemore/wavlm-emotion-russian-resd",
 }
 RATE, FFT, STRIDE = 16_000, 400, 160
+# Up to this many samples, attention is written out as matrix products. Torch's fused attention is much
+# slower to train in bfloat16 on a CPU, but its memory does not grow with the square of the length.
+SHORT_INPUT = 8 * RATE
 
 
 def checked_depth(backbone: str, layers: int | None, usual: int | None = None) -> int:
@@ -72,8 +75,13 @@ class WhisperEncoder(nn.Module):
         self, backbone: str, layers: int, halve_after: int | None, distortion: float, longest: int
     ) -> None:
         super().__init__()
+        attention = "eager" if longest <= SHORT_INPUT else "sdpa"
         encoder = AutoModel.from_pretrained(
-            backbone, encoder_layers=layers, decoder_layers=0, dtype=torch.float32
+            backbone,
+            encoder_layers=layers,
+            decoder_layers=0,
+            dtype=torch.float32,
+            attn_implementation=attention,
         ).encoder
         self.mel = LogMel(encoder.config.num_mel_bins)
         self.conv1, self.layers = encoder.conv1, encoder.layers
