@@ -67,6 +67,7 @@ ge2e (float[frame, piece, 201] power, int32[piece] lengths) => (float[piece, 102
 
 # Silero's own graph has the frames as a batch, and runs each convolution once for each. Here they are the
 # width of one picture, (1, channel, step within the frame, frame), and each convolution is one large product.
+# Silero pads both ends of a frame and drops the first spectrum, which equals padding the end alone.
 SILERO_BLOCK = """
     filtered{n} = Conv<pads=[1, 0, 1, 0], strides=[{stride}, 1]>(x{n}, conv{n}_weight, conv{n}_bias)
     x{next} = Relu(filtered{n})
@@ -102,7 +103,7 @@ SINCNET_BLOCK = """
     normal{n} = InstanceNormalization(pooled{n}, norm{n}_weight, norm{n}_bias)
     block{n} = LeakyRelu(normal{n})
 """
-# The first one is taken in pieces of time, since its whole output would be 10 MB of new memory in each run.
+# SincNet's filters run on pieces of time, since their whole output would be 10 MB of new memory in each run.
 # A pooled frame starts every 30 samples, and needs the 241 after those too.
 PIECES = 6
 PIECE_LENGTH = f"""
