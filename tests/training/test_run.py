@@ -150,6 +150,17 @@ def test_the_network_may_be_the_users_own_class(train, manifest, tmp_path):
     )
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch only emulates bfloat16")
+@pytest.mark.parametrize(
+    ("instructions", "mixed"),
+    [({"avx2": True, "avx512_bf16": False}, False), ({"avx512_bf16": True}, True), ({"bf16": True}, True)],
+)
+def test_bfloat16_is_never_emulated(train, weights, monkeypatch, instructions, mixed):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions)
+    plain, asked = weights(train(out="plain")), weights(train("stages.head.bfloat16 = true"))
+    assert same(plain, asked) != mixed
+
+
 def test_one_folder_takes_one_run_at_a_time(train, tmp_path):
     with FileLock(tmp_path / "run" / ".lock-0"), pytest.raises(MienError, match="another process"):
         train()

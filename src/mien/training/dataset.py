@@ -36,6 +36,15 @@ def moved(batch: Batch, move: Callable[[Tensor], Tensor]) -> Batch:
     )
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, torch emulates bfloat16, at over ten times the cost of float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # On a CPU, torch reaches the instructions of x86 and of Arm through oneDNN.
+    instructions = torch.cpu.get_capabilities()
+    return torch.backends.mkldnn.is_available() and any(map(instructions.get, ("avx512_bf16", "bf16")))
+
+
 class StageDataset(StageData):
     @cached_property
     def soft_targets(self) -> dict[str, Array]:
@@ -133,9 +142,8 @@ class StageDataset(StageData):
         )
 
     def precision(self, device: torch.device) -> torch.autocast:
-        cuda = device.type == "cuda"
-        mixed = torch.cuda.is_bf16_supported(including_emulation=False) if cuda else self.recipe.bfloat16
-        return torch.autocast(device.type, torch.bfloat16, enabled=mixed)
+        wanted = device.type == "cuda" or self.recipe.bfloat16
+        return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
 
     def augmented(self, batch: Batch) -> Batch:
         if not self.recipe.augment:

@@ -157,7 +157,7 @@ class StageRecipe(Section):
     metric: str = ""  # what dev scores the first task by; its kind's usual one if empty
     keep: Literal["best", "last"] = "best"
     average: Share = 0.0  # decay of the moving average of the weights
-    bfloat16: bool = False  # on a CPU too
+    bfloat16: bool = False  # also on a CPU that has it
     int8: bool = False
 
     @model_validator(mode="after")
