@@ -14,8 +14,8 @@ def union(spans: ArrayLike, bridge: float = INSTANT) -> Array:
         return given
     starts, ends = given[np.argsort(given[:, 0])].T
     reach = np.maximum.accumulate(ends)
-    breaks = starts[1:] > reach[:-1] + bridge
-    return np.stack([starts[np.r_[True, breaks]], reach[np.r_[breaks, True]]], axis=1)
+    breaks = np.concatenate([[True], starts[1:] > reach[:-1] + bridge, [True]])
+    return np.array([starts[breaks[:-1]], reach[breaks[1:]]]).T.copy()
 
 
 def seconds_within(presence: ArrayLike, spans: Array) -> Array:
@@ -24,8 +24,7 @@ def seconds_within(presence: ArrayLike, spans: Array) -> Array:
     if not len(covered):
         return np.zeros(len(spans))
     totals = np.cumsum(covered[:, 1] - covered[:, 0])
-    so_far = np.stack([np.r_[0, totals[:-1]], totals], axis=1)
-    at_edges = np.interp(spans, covered.ravel(), so_far.ravel())
+    at_edges = np.interp(spans, covered.ravel(), np.concatenate([[0], totals.repeat(2)[:-1]]))
     return at_edges[:, 1] - at_edges[:, 0]
 
 

@@ -41,13 +41,8 @@ class Track:
         return len(self.starts)
 
     def take(self, steps: Array | slice) -> "Track":
-        return replace(
-            self,
-            starts=self.starts[steps],
-            ends=self.ends[steps],
-            values=self.values[steps],
-            valid=self.valid[steps],
-        )
+        arrays = self.starts[steps], self.ends[steps], self.values[steps], self.valid[steps]
+        return Track(*arrays, self.person, self.columns)
 
     def given(self) -> "Track":
         """Keep the valid steps, with no copy if all are."""
@@ -110,8 +105,10 @@ def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], steps: int = 1) 
 
 def trim(values: Array) -> Array:
     """Drop the zeros that pad the last axis of every row: silence after speech, or padding tokens."""
-    used = np.flatnonzero((values != 0).reshape(-1, values.shape[-1]).any(axis=0))
-    return values[..., : used[-1] + 1 if len(used) else 1]
+    # NumPy is slow to compare float16, so there it compares the bits that follow the sign.
+    numbers = values.view(np.uint16) << 1 if values.dtype == np.float16 else values
+    used = (numbers != 0).reshape(-1, values.shape[-1]).any(axis=0)
+    return values[..., : max(1, used.tobytes().rfind(True) + 1)]
 
 
 def unit_length(vectors: Array) -> Array:

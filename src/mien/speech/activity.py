@@ -57,6 +57,15 @@ def around(values: Array, before: int, after: int) -> Array:
     return sliding_window_view(np.pad(values, (before, after)), before + after + 1)
 
 
+def power_spectra(frames: Array, size: int | None = None) -> Array:
+    """Give the power of (frame, sample) as (frame, bin). Each frame is padded with zeros to `size`."""
+    size = size or frames.shape[1]
+    padded = frames if size == frames.shape[1] else np.pad(frames, ((0, 0), (0, size - frames.shape[1])))
+    # NumPy takes over twice as long if it pads by itself, or if the default norm has it work in float64.
+    spectra = np.fft.rfft(padded, norm="forward")
+    return (spectra.real**2 + spectra.imag**2) * size**2
+
+
 @cache
 def mel_filters(samples: int, lowest: float, highest: float, bands: int) -> Array:
     """Give triangles on the mel scale, (bin, band), for a Fourier transform of so many samples."""
@@ -67,7 +76,7 @@ def mel_filters(samples: int, lowest: float, highest: float, bands: int) -> Arra
 
 def _is_narrowband(frames: Array) -> bool:
     """Say whether sound has nothing above a telephone's band."""
-    power = (np.abs(np.fft.rfft(frames * np.hanning(frames.shape[1]))) ** 2).sum(axis=0)
+    power = power_spectra(frames * np.hanning(frames.shape[1])).sum(axis=0)
     return power[np.fft.rfftfreq(frames.shape[1], 1 / RATE) > 4400].sum() < 1e-5 * power.sum()
 
 

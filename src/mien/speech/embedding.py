@@ -14,7 +14,7 @@ from mien.errors import MienError
 from mien.models.assets import asset
 from mien.models.graph import open_session
 from mien.models.model import Model
-from mien.speech.activity import RATE, mel_filters
+from mien.speech.activity import RATE, mel_filters, power_spectra
 from mien.tracks import Array, unit_length
 
 # Made by write_speech_graphs.py and fit_speaker_embedding.py, in scripts.
@@ -23,7 +23,7 @@ PROJECTION = GE2E_GRAPH.with_name("projection.npz")
 # Spectrograms have a frame of 25 ms every 10 ms.
 FRAME, HOP = 400, 160
 LEVEL = 0.1  # the RMS at which the networks hear speech
-BATCH = 10  # pieces of like length. A block of speech makes two or three batches.
+BATCH = 5  # pieces of like length. The gates of more pass 4 MB, which would be new memory in each run.
 MANNERS = 4  # values of an embedding's `manner`
 KALDI_BANDS, KALDI_FFT = 80, 512
 
@@ -75,7 +75,7 @@ def ge2e_states(pieces: Sequence[Array]) -> Array:
 
     def states(indices: Array) -> Array:
         batch = [np.pad(pieces[index], FRAME // 2) for index in indices]
-        spectra = [np.abs(np.fft.rfft(sliding_window_view(one, FRAME)[::HOP] * window)) ** 2 for one in batch]
+        spectra = [power_spectra(sliding_window_view(one, FRAME)[::HOP] * window) for one in batch]
         lengths = np.array([len(spectrum) for spectrum in spectra], np.int32)
         power = np.stack([np.pad(one, ((0, lengths[-1] - len(one)), (0, 0))) for one in spectra], axis=1)
         return network.run(None, {"power": power, "lengths": lengths})[0]  # power is (frame, piece, bin)
@@ -138,6 +138,6 @@ def kaldi_filter_banks(samples: Array, window: Array) -> Array:
     frames = sliding_window_view(samples, FRAME)[::HOP]
     frames = frames - frames.mean(axis=1, keepdims=True)
     frames = frames - 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
-    power = np.abs(np.fft.rfft(frames * window, KALDI_FFT)) ** 2
+    power = power_spectra(frames * window, KALDI_FFT)
     energies = power @ mel_filters(KALDI_FFT, 20, RATE / 2, KALDI_BANDS)
     return np.log(energies.clip(np.finfo(np.float32).eps)).astype(np.float32)

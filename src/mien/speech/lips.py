@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mien.speech.activity import RATE, mel_filters
+from mien.speech.activity import RATE, mel_filters, power_spectra
 from mien.tracks import Array
 
 MAPS = Path(__file__).parents[1] / "models" / "faces" / "lip_sync.json"
@@ -115,7 +115,7 @@ def lip_sync() -> LipSync:
 def sound_features(samples: Array) -> Array:
     """Give the log-mel spectra around every STEP, (frame, feature). The first is centred on sample 0."""
     frames = sliding_window_view(np.pad(samples, _WIDTH // 2), _WIDTH)[::_WIDTH]
-    power = np.abs(np.fft.rfft(frames * np.hanning(_WIDTH).astype(np.float32))) ** 2
+    power = power_spectra(frames * np.hanning(_WIDTH).astype(np.float32))
     power = power @ mel_filters(_WIDTH, 60, 7000, BANDS)
     spectra = np.log(power / (power.sum(axis=1).max() + 1e-12) + 1e-6)
     padded = np.pad(spectra, ((CONTEXT, CONTEXT), (0, 0)), "edge")

@@ -7,11 +7,11 @@ level in voiced frames, after de Jong and Wempe (2009).
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from mien.speech.activity import RATE, power_spectra
 from mien.tracks import Array
 
 PROSODY = np.dtype([("time", float), ("pitch", "f4"), ("level", "f4"), ("tilt", "f4"), ("syllable", bool)])
 
-RATE = 16_000
 STEP = 0.02  # seconds from one frame to the next
 FLOOR, CEILING = 75, 600  # Hz
 WIDTH = 3 * RATE // FLOOR  # samples in a frame: three periods of the lowest pitch
@@ -38,8 +38,7 @@ def prosody(samples: Array, start: float = 0.0) -> Array:
         return np.zeros(0, PROSODY)
     frames = sliding_window_view(samples, WIDTH)[:: round(STEP * RATE)]
     frames = (frames - frames.mean(axis=1, keepdims=True)) * _WINDOW
-    spectra = np.fft.rfft(frames, FFT)
-    power = spectra.real**2 + spectra.imag**2
+    power = power_spectra(frames, FFT)
     middles = np.abs(frames[:, WIDTH // 3 : -WIDTH // 3]).max(axis=1)
     found = np.zeros(len(frames), PROSODY)
     found["time"] = start + WIDTH / 2 / RATE + STEP * np.arange(len(frames))
