@@ -1,9 +1,13 @@
+import time
+
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 import mien
 from mien.extraction.video import SIGHTING
+from mien.faces.eyes import measure_eye
 from mien.faces.measures import against_rest
 
 
@@ -29,6 +33,21 @@ def test_a_face_that_looks_aside_faces_less(analyzer, data):
         for name in ("composed-speech", "restaurant")
     )
     assert ahead > 0.85 and aside < 0.8
+
+
+def test_a_slow_iris_network_loses_no_frame_and_changes_no_measure(analyzer, clip, monkeypatch):
+    pictures = list(clip(1013, "HAP")) * 8
+    prompt = analyzer.analyze(film(pictures)).frames
+    delays = np.random.default_rng(0)
+
+    def slowly(view, right):
+        time.sleep(delays.uniform(0, 0.02))
+        return measure_eye(view, right)
+
+    monkeypatch.setattr("mien.faces.measures.measure_eye", slowly)
+    late = analyzer.analyze(film(pictures)).frames
+    assert len(late) == len(pictures) and late["eyes_closed"].notna().any()
+    pd.testing.assert_frame_equal(late, prompt)
 
 
 @pytest.mark.parametrize("colour", [(30, 30, 30), (150, 190, 220), (245, 245, 245)])

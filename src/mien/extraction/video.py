@@ -3,15 +3,16 @@
 import math
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mien.cores import thread_pool, usable_cores
-from mien.extraction.stores import Piece
+from mien.extraction.stores import BACKLOG, Piece
 from mien.features.steps import LoadedSet, face_steps, new_tracker, reading
 from mien.intervals import union
 from mien.labels import BOX, FACE_MEASURES, POSE
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from mien.faces.measures import FaceMeter
     from mien.faces.tracking import Tracker
     from mien.media.frame import Frame
+
+Numbers = tuple[float, ...]
 
 SIGHTING = np.dtype([(name, float) for name in ("time", "start", "end", *BOX, *POSE, *FACE_MEASURES)])
 # `clarity` says from 0 to 1 how well the mouth can be seen, and `mapped` is what `speech.lips` compares.
@@ -107,6 +110,8 @@ class VideoSteps:
         self.lone_glances = 0
         self.histories: dict[str, FaceHistory] = {}
         self.waiting: dict[tuple[str, str], list[Track]] = defaultdict(list)
+        self.unmeasured: list[tuple[FaceHistory, Numbers, Callable[[], Numbers]]] = []
+        self.measuring: deque[Future[list[tuple[FaceHistory, Numbers]]]] = deque()
 
     def see(self, frame: "Frame") -> Iterator[Piece]:
         if frame.between:
@@ -126,11 +131,15 @@ class VideoSteps:
             for step in face_steps(loaded, bare):
                 self.waiting[name, step.person].append(step)
         self.in_sight = {face.person for face in faces}
+        if len(self.unmeasured) >= BATCH:
+            self._measure(BACKLOG)
         for name, person in list(self.waiting):
             if len(self.waiting[name, person]) == BATCH or person not in self.in_sight:
                 yield name, join(self.waiting.pop((name, person)))
 
     def flush(self) -> Iterator[Piece]:
+        """Give the steps that still wait, and complete the `histories`."""
+        self._measure()
         while self.waiting:
             (name, _), steps = self.waiting.popitem()
             yield name, join(steps)
@@ -146,6 +155,16 @@ class VideoSteps:
             name: history.covered_slots for name, history in self.histories.items() if history.covered_slots
         }
         return union([slot for name in (self.people() if slots else ()) for slot in slots.get(name, ())])
+
+    def _measure(self, backlog: int = 0) -> None:
+        """Hand the latest faces to another thread, since tracking does not wait for their measures."""
+        faces, self.unmeasured = self.unmeasured, []
+        self.measuring.append(
+            thread_pool().submit(lambda: [(history, (*where, *rest())) for history, where, rest in faces])
+        )
+        while self.measuring and (self.measuring[0].done() or len(self.measuring) > backlog):
+            for history, sighting in self.measuring.popleft().result():
+                history.numbers.extend(sighting)
 
     def _glance(self, frame: "Frame") -> None:
         """Measure the mouths that move, in a frame between two slots."""
@@ -167,11 +186,12 @@ class VideoSteps:
         history.cover = face.cover if history.cover is None else (history.cover + face.cover) / 2
         if history.covered:
             history.covered_slots.append(frame.slot)
-        box, measured = np.divide(face.box, (frame.width, frame.height) * 2), (math.nan,) * len(FACE_MEASURES)
+        where = frame.time, *frame.slot, *np.divide(face.box, (frame.width, frame.height) * 2), *face.pose
         if self.measures:
             history.note_mouth(face, 0 < self.frame_rate < SLOWEST)
-            measured = history.meter.measure(face, history.covered)
-        history.numbers.extend((frame.time, *frame.slot, *box, *face.pose, *measured))
+            self.unmeasured.append((history, where, history.meter.measure(face, history.covered)))
+        else:
+            history.numbers.extend((*where, *[math.nan] * len(FACE_MEASURES)))
         merit = face.quality * min(face.box[2], THUMBNAIL)
         if merit > history.merit * BETTER:
             history.thumbnail, history.merit = _jpeg(face.cut(THUMBNAIL, THUMBNAIL_ZOOM)), merit

@@ -26,12 +26,17 @@ class Eye(NamedTuple):
     opening: float  # the eye aspect ratio (Soukupova and Cech 2016)
 
 
-def measure_eye(frame: Frame, landmarks: Array, right: bool) -> Eye:
-    """Measure the eye on the picture's left or right. The network knows one side: the other is mirrored."""
-    corners, mirror = (landmarks[RIGHT_EYE], -1) if right else (landmarks[LEFT_EYE], 1)
+def eye_view(frame: Frame, landmarks: Array, right: bool) -> Array:
+    """Cut out the eye on the picture's left or right, upright."""
+    corners = landmarks[RIGHT_EYE if right else LEFT_EYE]
     (x, y, _), (across, down, _) = corners.mean(axis=0), corners[1] - corners[0]
-    region = Region(x, y, MARGIN * math.hypot(across, down), math.atan2(down, across))
-    outline, iris = _network().run(region.cut(frame, SIZE)[:, ::mirror] * np.float32(1 / 255))
+    return Region(x, y, MARGIN * math.hypot(across, down), math.atan2(down, across)).cut(frame, SIZE)
+
+
+def measure_eye(view: Array, right: bool) -> Eye:
+    """Measure an `eye_view`. The network knows one side: the other is mirrored."""
+    mirror = -1 if right else 1
+    outline, iris = _network().run(view[:, ::mirror] * np.float32(1 / 255))
     outline = outline.reshape(-1, 3)[:, :2]
     outer, inner = outline[CORNERS]
     width = math.dist(outer, inner)

@@ -1,11 +1,13 @@
 """A face's smile, brows, eyes and direction, also against the person's resting face, and its mouth."""
 
 import math
+from collections.abc import Callable
+from functools import cache, partial
 
 import cv2
 import numpy as np
 
-from mien.faces.eyes import Eye, measure_eye
+from mien.faces.eyes import eye_view, measure_eye
 from mien.faces.face import Face
 from mien.faces.mesh import BRIDGE, LEFT_EYE, NOSE_BASE, RIGHT_EYE, head_axes
 from mien.tracks import Array
@@ -49,33 +51,39 @@ class FaceMeter:
 
     def __init__(self) -> None:
         self._band: Array | None = None
-        self._eye = Eye(0.0, 0.0, math.nan)
 
-    def measure(self, face: Face, covered: bool) -> tuple[float, ...]:
-        """Give the smile, the two distances of the brows, the eye's opening, and `facing`."""
+    def measure(self, face: Face, covered: bool) -> Callable[[], tuple[float, ...]]:
+        """Give a function for the smile, the two distances of the brows, the eye's opening, and `facing`.
+
+        Calling it runs the iris network. It holds no frame, and any thread may call it later.
+        """
         smile = math.nan if covered else face.smile
         if face.landmarks is None:
-            return smile, *[math.nan] * 4
+            return lambda: (smile, *[math.nan] * 4)
         yaw, pitch = face.pose.yaw, face.pose.pitch - USUAL_PITCH
         facing = math.exp(-((math.hypot(yaw, pitch) / HEAD_SPREAD) ** 2) / 2)
         if face.box[2] < SMALLEST or max(abs(yaw), abs(pitch)) > FURTHEST:
-            return smile, *[math.nan] * 3, facing
+            return lambda: (smile, *[math.nan] * 3, facing)
         brows = _brows(face.landmarks) - USUAL_BROWS - BROWS_BY_PITCH * pitch - BROWS_BY_YAW * abs(yaw)
-        eye = self._nearer_eye(face, face.landmarks)
-        if eye.opening > OPENING_RANGE[1]:
-            gaze = math.degrees(math.asin(min(1, math.hypot(eye.gaze_x, eye.gaze_y) / EYEBALL)))
-            facing *= math.exp(-((gaze / GAZE_SPREAD) ** 2) / 2)
-        return smile, *brows.tolist(), eye.opening, facing
-
-    def _nearer_eye(self, face: Face, landmarks: Array) -> Eye:
-        """Give the eye's opening, and its iris from where it would be if it looked at the camera."""
         band = cv2.resize(face.crop[EYE_BAND], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         if self._band is None or cv2.matchTemplate(band, self._band, cv2.TM_CCOEFF_NORMED).max() < SAME_EYES:
-            right = face.pose.yaw < 0
-            across, down, opening = measure_eye(face.frame, landmarks, right)
-            across -= IRIS_OUTWARD * (1 if right else -1) + IRIS_BY_YAW * face.pose.yaw
-            self._band, self._eye = band[1:-1, 1:-1], Eye(across, down + IRIS_UP, opening)
-        return self._eye
+            view = eye_view(face.frame, face.landmarks, right=yaw < 0)
+            self._band, self._eye = band[1:-1, 1:-1], cache(partial(_nearer_eye, view, yaw))
+        eye = self._eye
+
+        def measures() -> tuple[float, ...]:
+            opening, looking = eye()
+            return smile, *brows.tolist(), opening, facing * looking
+
+        return measures
+
+
+def _nearer_eye(view: Array, yaw: float) -> tuple[float, float]:
+    """Give the eye's opening, and from 0 to 1 how nearly it looks at the camera. A shut eye counts as 1."""
+    across, down, opening = measure_eye(view, right=yaw < 0)
+    across -= IRIS_OUTWARD * (1 if yaw < 0 else -1) + IRIS_BY_YAW * yaw
+    gaze = math.degrees(math.asin(min(1, math.hypot(across, down + IRIS_UP) / EYEBALL)))
+    return opening, math.exp(-((gaze / GAZE_SPREAD) ** 2) / 2) if opening > OPENING_RANGE[1] else 1.0
 
 
 def against_rest(sightings: Array) -> Array:

@@ -2,12 +2,14 @@
 
 import math
 from collections import deque
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
 import cv2
 import numpy as np
 
+from mien.cores import thread_pool
 from mien.faces.appearance import Appearance
 from mien.faces.face import CROP, Face
 from mien.faces.recognition import Recognizer
@@ -42,7 +44,7 @@ class Tracklet:
         self._unconfirmed = False
         self._portraits: list[Any] = []
         self._stride = 1
-        self._faceprint: Array | None = None
+        self._faceprint: Array | Future[Array] | None = None
 
     def is_replaced(self, look: Appearance) -> bool:
         """Say whether a cut or a dissolve has put another face in this one's place."""
@@ -74,12 +76,14 @@ class Tracklet:
     def faceprint(self) -> Array:
         if self._faceprint is None:
             self._faceprint = self.recognizer.embed(self._portraits)
+        elif isinstance(self._faceprint, Future):
+            self._faceprint = self._faceprint.result()
         return self._faceprint
 
     def release(self) -> None:
-        """Keep no pictures of a face that is out of sight."""
-        if self._portraits:
-            self.faceprint()
+        """Keep no pictures of a face that is out of sight. Another thread makes its faceprint of them."""
+        if self._portraits and self._faceprint is None:
+            self._faceprint = thread_pool().submit(self.recognizer.embed, self._portraits)
         self._portraits, self._shape = [], None
         self._looks.clear()
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.faces.eyes import measure_eye
+from mien.faces.eyes import eye_view, measure_eye
 from mien.faces.face import Face
 from mien.faces.mesh import LEFT_EYE, RIGHT_EYE, framing, head_axes
 from mien.features.catalogue import Extractor, FeatureSet
@@ -49,7 +49,8 @@ def geometry(face: Face) -> Array:
         return np.full(len(COLUMNS), np.nan, np.float32)
     region = framing(landmarks)
     place = region.x / frame.width, region.y / frame.height, region.side / frame.height
-    gaze = [value for right in (False, True) for value in measure_eye(frame, landmarks, right)[:2]]
+    eyes = (measure_eye(eye_view(frame, landmarks, right), right) for right in (False, True))
+    gaze = [value for eye in eyes for value in (eye.gaze_x, eye.gaze_y)]
     own = landmarks @ head_axes(landmarks).T / math.dist(landmarks[LEFT_EYE[0]], landmarks[RIGHT_EYE[1]])
     shape = [own[end, axis] - own[start, axis] for axis, start, end in MEASURES.values()]
     return np.array([*face.pose, *place, *gaze, *shape], np.float32)
