@@ -2,12 +2,16 @@
 
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
@@ -25,6 +29,12 @@ def usable_cores() -> int:
 def thread_pool() -> ThreadPoolExecutor:
     """Give this process's threads for running networks, one for each core."""
     return ThreadPoolExecutor(usable_cores(), "mien", _give_way)
+
+
+def finished(jobs: deque[Future[T]], backlog: int) -> Iterator[T]:
+    """Take the results that are ready, in order, and wait for more while over `backlog` jobs are left."""
+    while jobs and (jobs[0].done() or len(jobs) > backlog):
+        yield jobs.popleft().result()
 
 
 def _give_way() -> None:

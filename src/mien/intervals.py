@@ -15,7 +15,7 @@ def union(spans: ArrayLike, bridge: float = INSTANT) -> Array:
     starts, ends = given[np.argsort(given[:, 0])].T
     reach = np.maximum.accumulate(ends)
     breaks = np.concatenate([[True], starts[1:] > reach[:-1] + bridge, [True]])
-    return np.array([starts[breaks[:-1]], reach[breaks[1:]]]).T.copy()
+    return np.stack([starts[breaks[:-1]], reach[breaks[1:]]], axis=1)
 
 
 def seconds_within(presence: ArrayLike, spans: Array) -> Array:

@@ -41,8 +41,13 @@ class Track:
         return len(self.starts)
 
     def take(self, steps: Array | slice) -> "Track":
-        arrays = self.starts[steps], self.ends[steps], self.values[steps], self.valid[steps]
-        return Track(*arrays, self.person, self.columns)
+        return replace(
+            self,
+            starts=self.starts[steps],
+            ends=self.ends[steps],
+            values=self.values[steps],
+            valid=self.valid[steps],
+        )
 
     def given(self) -> "Track":
         """Keep the valid steps, with no copy if all are."""
@@ -107,8 +112,8 @@ def trim(values: Array) -> Array:
     """Drop the zeros that pad the last axis of every row: silence after speech, or padding tokens."""
     # NumPy is slow to compare float16, so there it compares the bits that follow the sign.
     numbers = values.view(np.uint16) << 1 if values.dtype == np.float16 else values
-    used = (numbers != 0).reshape(-1, values.shape[-1]).any(axis=0)
-    return values[..., : max(1, used.tobytes().rfind(True) + 1)]
+    used = np.flatnonzero((numbers != 0).reshape(-1, values.shape[-1]).any(axis=0))
+    return values[..., : used[-1] + 1 if len(used) else 1]
 
 
 def unit_length(vectors: Array) -> Array:

@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from mien.cores import thread_pool
+from mien.cores import finished, thread_pool
 from mien.features.steps import in_order
 from mien.models.model import Model
 from mien.tracks import Array, Track, TrackName
@@ -85,8 +85,8 @@ class EncodingStore(Store):
         return {key: track for key, track in tracks.items() if key not in self.dropped}
 
     def wait(self, backlog: int = 0) -> None:
-        while self.waiting and (self.waiting[0].done() or len(self.waiting) > backlog):
-            self.done.append(self.waiting.popleft().result())
+        for tracks in finished(self.waiting, backlog):
+            self.done.append(tracks)
 
     def _load(self, name: str) -> None:
         # Two threads would otherwise each load the same graph.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.cores import thread_pool, usable_cores
+from mien.cores import finished, thread_pool, usable_cores
 from mien.extraction.stores import BACKLOG, Piece
 from mien.features.steps import LoadedSet, face_steps, new_tracker, reading
 from mien.intervals import union
@@ -162,8 +162,8 @@ class VideoSteps:
         self.measuring.append(
             thread_pool().submit(lambda: [(history, (*where, *rest())) for history, where, rest in faces])
         )
-        while self.measuring and (self.measuring[0].done() or len(self.measuring) > backlog):
-            for history, sighting in self.measuring.popleft().result():
+        for measured in finished(self.measuring, backlog):
+            for history, sighting in measured:
                 history.numbers.extend(sighting)
 
     def _glance(self, frame: "Frame") -> None:

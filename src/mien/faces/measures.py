@@ -51,6 +51,7 @@ class FaceMeter:
 
     def __init__(self) -> None:
         self._band: Array | None = None
+        self._eye: Callable[[], tuple[float, float]]  # measures the eye as it was in `_band`, once
 
     def measure(self, face: Face, covered: bool) -> Callable[[], tuple[float, ...]]:
         """Give a function for the smile, the two distances of the brows, the eye's opening, and `facing`.

@@ -1,7 +1,6 @@
 """A picture as a player would show it, of which only the parts asked for are ever converted."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,7 +71,7 @@ class Frame:
 
         What lies outside the frame is black, or with `replicate` repeats the frame's edge.
         """
-        affine = np.array([*matrix.tolist(), (0, 0, 1)])
+        affine = np.vstack([matrix, (0, 0, 1)])
         if grey and self.colour and not self.colour.is_hdr:
             return self.colour.grey(sample(self.planes[0], affine, size, replicate))
         cuts = [sample(plane, affine, size, replicate) for plane in self.planes]
@@ -85,9 +84,9 @@ def scaling(across: float, down: float) -> Array:
     return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
 
-def reach(row: Sequence[float], size: tuple[int, int], limit: int) -> slice:
+def reach(row: Array, size: tuple[int, int], limit: int) -> slice:
     """Find the pixels along one axis that a row of an affine map can touch. There is always one."""
-    across, down, origin = row
+    across, down, origin = row.tolist()
     margin = 2 * (abs(across) + abs(down)) + 2
     low = origin + min(0, across * size[0]) + min(0, down * size[1]) - margin
     high = origin + max(0, across * size[0]) + max(0, down * size[1]) + margin
@@ -96,38 +95,29 @@ def reach(row: Sequence[float], size: tuple[int, int], limit: int) -> slice:
 
 
 def sample(plane: Plane, affine: Array, size: tuple[int, int], replicate: bool) -> Array:
-    """This runs a dozen times for each face, so it works on plain numbers, which NumPy takes longer over."""
     matrix = plane.placement @ affine
     if size == plane.pixels.shape[1::-1] and abs(matrix - np.eye(3)).max() < 1e-6:
         return plane.pixels.copy()
-    x, y, _ = matrix.tolist()  # the rows that give a pixel's column and row in the plane
-    columns, rows = reach(x, size, plane.pixels.shape[1]), reach(y, size, plane.pixels.shape[0])
+    columns = reach(matrix[0], size, plane.pixels.shape[1])
+    rows = reach(matrix[1], size, plane.pixels.shape[0])
     pixels = plane.pixels[rows, columns]
-    x[2] -= columns.start
-    y[2] -= rows.start
+    matrix[:2, 2] -= (columns.start, rows.start)
     while True:  # Halving is several times as fast as any other filtered shrink in OpenCV.
         height, width = pixels.shape[:2]
-        halved = _halved(width, x), _halved(height, y)
-        if halved == (width, height):
+        steps = np.hypot(matrix[:2, 0], matrix[:2, 1])
+        halved = [
+            (side + 1) // 2 if step > WIDEST_STEP else side
+            for side, step in zip((width, height), steps, strict=True)
+        ]
+        if halved == [width, height]:
             break
         pixels = cv2.resize(pixels, halved)
-        x, y = _scaled(x, halved[0] / width), _scaled(y, halved[1] / height)
+        matrix = scaling(halved[0] / width, halved[1] / height) @ matrix
     return cv2.warpAffine(
         pixels,
-        np.array([x, y]),
+        matrix[:2],
         size,
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE if replicate else cv2.BORDER_CONSTANT,
         borderValue=(plane.black,) * 3,
     )
-
-
-def _halved(side: int, row: Sequence[float]) -> int:
-    """Halve a side along which a row of an affine map takes too wide steps."""
-    return (side + 1) // 2 if math.hypot(row[0], row[1]) > WIDEST_STEP else side
-
-
-def _scaled(row: Sequence[float], scale: float) -> list[float]:
-    """Fit a row of an affine map to a side that is so many times as long, as `scaling` does."""
-    across, down, origin = row
-    return [across * scale, down * scale, origin * scale + (scale - 1) / 2]
