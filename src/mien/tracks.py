@@ -110,9 +110,7 @@ def pad(tracks: Sequence[Track | None], shape: tuple[int, ...], steps: int = 1) 
 
 def trim(values: Array) -> Array:
     """Drop the zeros that pad the last axis of every row: silence after speech, or padding tokens."""
-    # NumPy is slow to compare float16, so there it compares the bits that follow the sign.
-    numbers = values.view(np.uint16) << 1 if values.dtype == np.float16 else values
-    used = np.flatnonzero((numbers != 0).reshape(-1, values.shape[-1]).any(axis=0))
+    used = np.flatnonzero((values != 0).reshape(-1, values.shape[-1]).any(axis=0))
     return values[..., : used[-1] + 1 if len(used) else 1]
 
 

@@ -46,9 +46,7 @@ class LoadedSet:
 
     def steps(self, spans: Sequence[Span], batch: Sequence[Any], person: str = "") -> Track:
         values = np.asarray(self.extractor.compute(batch))
-        rows = values.reshape(len(values), -1)
-        # A step may hold many thousands of values, and its first is nearly always a number.
-        valid = ~np.isnan(rows if np.isnan(rows[:, :1]).any() else rows[:, :1]).all(axis=1)
+        valid = ~np.isnan(values.reshape(len(values), -1)).all(axis=1)
         starts, ends = np.array(spans, float).T
         return Track(starts, ends, values, valid, person, tuple(self.extractor.columns))
 
